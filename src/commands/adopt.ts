@@ -23,12 +23,6 @@ import {
   StepError,
   stampPath,
 } from './adopt-revert/operation.ts';
-import type { RestartCost } from './adopt-revert/plan.ts';
-
-interface AdoptFlags extends ChangeFlags {
-  readonly includeOutages?: boolean;
-  readonly includeNoGain?: boolean;
-}
 
 const EXAMPLES = `
 Examples:
@@ -41,28 +35,17 @@ export function registerAdopt(program: Command): void {
     .command('adopt')
     .summary('bring running workloads up to the policy')
     .description('Bring running workloads up to the policy, by a rollout restart that the webhook plans.')
-    .option('--include-outages', 'also restart those that will go dark or stick, as if they were named')
     .option('--include-no-gain', 'also restart those whose new values change nothing at their replica count')
     .addHelpText('after', EXAMPLES);
   addChangeFlags(command, { policy: 'ask "what if" with this policy: print the plan, and change nothing' }).action(
-    async (words: string[], flags: AdoptFlags) => {
+    async (words: string[], flags: ChangeFlags) => {
       const isWhatIf = flags.policy !== undefined;
       if (isWhatIf && flags.yes) {
         throw new UserError('--policy only asks "what if": the webhook follows the installed policy. Drop --yes.');
       }
-      const options = { ...flags, dryRun: flags.dryRun || isWhatIf };
-      await runChangeCommand(adoptOperation, words, options, (cost) =>
-        words.length > 0 ? undefined : whyNotWorthIt(cost, flags),
-      );
+      await runChangeCommand(adoptOperation, words, { ...flags, dryRun: flags.dryRun || isWhatIf });
     },
   );
-}
-
-function whyNotWorthIt({ dangers: [danger], gainsNothing }: RestartCost, flags: AdoptFlags): string | undefined {
-  const anyway = (flag: string): string => `To restart it anyway, name it or pass ${flag}`;
-  if (danger && !flags.includeOutages) return `${danger.outlook}: ${danger.message}. ${anyway('--include-outages')}`;
-  if (!gainsNothing || flags.includeNoGain) return undefined;
-  return `its new values change nothing at its replica count. ${anyway('--include-no-gain')}`;
 }
 
 /** Throws a `UserError` where it is plain from the start that the webhook would not act. */
@@ -78,6 +61,7 @@ function adoptOperation(session: Session): Operation {
   return {
     command: 'adopt',
     settled: 'up to date',
+    mode: 'enforce',
     covers,
     notesOn: () => (passedOver.length > 0 ? [`not enforcing, and so passed over: ${listed(passedOver)}`] : []),
     assess: (workload) => assess(session, workload, new Date()),
@@ -111,15 +95,18 @@ async function assess(session: Session, workload: LiveWorkload, now: Date): Prom
     return { action: 'leave', reason: 'it has no pod template of its own' };
   }
   const proposal =
-    session.policySource === 'file' ? predicted(expected) : await askWebhook(session, workload, expected, now);
+    session.policySource === 'file'
+      ? predicted(expected, decision.result)
+      : await askWebhook(session, workload, expected, now);
   if (proposal.action !== 'none' && isPaused(object)) return { action: 'leave', reason: 'it is paused' };
   return proposal;
 }
 
-function predicted(changes: PlannedWrite['changes']): Proposal {
+function predicted(changes: PlannedWrite['changes'], result: KubeObject): Proposal {
   if (changes.length === 0) return { action: 'none' };
   const send = () => Promise.reject(new StepError('the webhook follows the installed policy, not --policy'));
-  return { action: 'write', changes, changesTemplate: changes.some((change) => change.inTemplate), notes: [], send };
+  const changesTemplate = changes.some((change) => change.inTemplate);
+  return { action: 'write', result, changes, changesTemplate, notes: [], send };
 }
 
 async function askWebhook(session: Session, workload: LiveWorkload, expected: PlannedWrite['changes'], now: Date) {

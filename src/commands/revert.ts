@@ -28,7 +28,7 @@ const EXAMPLES = `
 Examples:
   steadyroll revert deploy/web -n shop      show the plan, ask, revert one Deployment
   steadyroll revert -A --dry-run            only show what would change, and which pods would restart
-  steadyroll revert -A --yes                the whole cluster, one workload at a time`;
+  steadyroll revert -A --yes                the whole cluster, one at a time, except what would go dark or stick`;
 
 export function registerRevert(program: Command): void {
   const command = program
@@ -47,6 +47,7 @@ function revertOperation(session: Session): Operation {
   return {
     command: 'revert',
     settled: 'without values of ours',
+    mode: 'withdraw',
     covers: () => true,
     notesOn: (workloads) => stillEnforcing(session, workloads),
     assess: (workload) => assess(session, workload),
@@ -74,19 +75,18 @@ async function assess(session: Session, workload: LiveWorkload): Promise<Proposa
   if (isPaused(object)) return { action: 'leave', reason: 'it is paused' };
   if (decision.patch.length === 0) {
     const notes = ['an interrupted run left its entry in managedFields, which is removed'];
-    return { action: 'write', changes: [], changesTemplate: false, notes, send: () => disown(client, workload) };
+    return { action: 'write', ...differenceOf(workload, object), notes, send: () => disown(client, workload) };
   }
 
   const guard = { op: 'replace', path: '/metadata/resourceVersion', value: versionOf(workload) };
   const patch = [guard, ...decision.patch, ...stampRemoval(decision, workload)];
   const rehearsed = await sendPatch(client, workload, patch, 'All');
-  const { changes, changesTemplate } = differenceOf(workload, rehearsed);
+  const difference = differenceOf(workload, rehearsed);
   return {
     action: 'write',
-    changes,
-    changesTemplate,
+    ...difference,
     notes: [
-      ...(changes.length === 0 ? [`only the ${RECORD_ANNOTATION} record is removed`] : []),
+      ...(difference.changes.length === 0 ? [`only the ${RECORD_ANNOTATION} record is removed`] : []),
       ...decision.findings.filter(({ code }) => code === 'surge-completed').map(({ message }) => message),
     ],
     send: async () => disown(client, workloadOf(served, await sendPatch(client, workload, patch))),

@@ -173,6 +173,70 @@ describeWith(['control-plane'], 'commands on a live cluster', () => {
       );
     });
 
+    it('revert passes over what its own roll would take dark, unless asked', async () => {
+      const namespace = await enforcing();
+      const [node] = await live.api.list('/api/v1/nodes');
+      const nodeSelector = { 'kubernetes.io/hostname': node.metadata.name };
+      const [web, ...dark] = await Promise.all([
+        live.settle(deployment({ namespace, replicas: 1 })),
+        // Our surge keeps it up, but leaves in the same write that starts the roll.
+        live.settle(daemonSet({ namespace, name: 'agent', pod: { nodeSelector } })),
+        live.settle(statefulSet({ namespace, name: 'db', replicas: 1 })),
+        live.settle(deployment({ namespace, name: 'recreated', spec: { strategy: { type: 'Recreate' } } })),
+      ]);
+      expect(strategyOf(dark[0]).rollingUpdate).toEqual({ maxSurge: 1, maxUnavailable: 0 });
+      const state = () => Promise.all(dark.map(async (one) => [(await live.api.get(one)).spec, await podIds(one)]));
+      const before = await state();
+      const revert = (...args: string[]) => succeeds(['revert', '-n', namespace, '-y', ...args]);
+
+      const stdout = await revert();
+      expect(stdout).toMatch(/Left alone\n.*agent\n +outage: its only pod stops.*--include-outages\n/);
+      expect(stdout).toMatch(/recreated\n +outage: under Recreate.*\n.*db\n +outage: .*--include-outages\n/);
+      expect(stdout).toContain('1 workload to change, 1 pod to restart; 3 left alone.');
+      expect(graceOf(await live.api.get(web))).toBe(30);
+      expect(await state()).toEqual(before);
+
+      expect(await revert('sts/db')).toContain('1 will go dark or stick');
+      expect(await revert('--include-outages', '--concurrency', '2')).toContain('2 will go dark or stick');
+      for (const one of dark) expect(JSON.stringify(await live.api.get(one))).not.toContain('steadyroll');
+    });
+
+    it('revert passes over a workload that has come to one replica since the plan', async () => {
+      const namespace = await enforcing();
+      const [, db] = await Promise.all([
+        live.settle(deployment({ namespace, replicas: 1 })),
+        live.settle(statefulSet({ namespace, name: 'db' })),
+      ]);
+      const release = live.nodes.keepUnready((pod) => pod.metadata.namespace === namespace && !hasSleep(pod));
+      const revert = background(['revert', '-n', namespace, '-y']);
+      await printed(revert, 'waiting for its rollout');
+      await live.api.patch(db, { spec: { replicas: 1 } });
+      release();
+      expect(await revert.exited, revert.output).toBe(0);
+      expect(revert.output).toContain('statefulset/db: skipped: outage: its only pod stops');
+      expect(graceOf(await live.api.get(db))).toBe(35);
+    });
+
+    it('revert judges the roll of a Rollout that borrows the template', async () => {
+      const namespace = await enforcing();
+      await live.settle(deployment({ namespace, name: 'lender', replicas: 0 }));
+      const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'lender' };
+      const strategy = { canary: { maxSurge: 0, maxUnavailable: 1 } };
+      const { apiVersion, kind, metadata } = await live.api.apply(
+        rollout({ namespace, replicas: 1, spec: { template: undefined, workloadRef, strategy } }),
+      );
+      const ownerReferences = [{ apiVersion, kind, name: 'web', uid: metadata.uid, controller: true }];
+      await live.api.create({
+        apiVersion: 'v1',
+        kind: 'Pod',
+        metadata: { name: 'only', namespace, labels: { app: 'web' }, ownerReferences },
+        spec: podSpecOf(deployment()),
+      });
+      expect(await succeeds(['revert', '-n', namespace, '--dry-run'])).toMatch(
+        /Left alone\n.*lender\n +outage: in the Rollout web, its only pod stops/,
+      );
+    });
+
     it('heed OnDelete, partitions, no replicas, pauses, operators and -l', async () => {
       const labels = { chosen: 'yes' };
       const { namespace, objects } = await live.olderThanOptIn((namespace) => [

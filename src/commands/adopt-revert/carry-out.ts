@@ -1,9 +1,9 @@
 /** Carries a confirmed plan out: write, wait for the rollout, and stop at the first that fails. */
-import { type ClusterClient, ClusterError, hasStatus } from '../../cluster/client.ts';
+import { ClusterError, hasStatus } from '../../cluster/client.ts';
 import { type LiveWorkload, readAgain, retryOnConflict, workloadOf } from '../../cluster/workloads.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
-import { type Operation, StepError } from './operation.ts';
-import { inParallel, type PlannedStep } from './plan.ts';
+import { StepError } from './operation.ts';
+import { inParallel, type PlannedStep, type Planner, restartEntry } from './plan.ts';
 import { waitForRollout } from './wait.ts';
 
 export interface StepEvent {
@@ -12,9 +12,7 @@ export interface StepEvent {
   readonly detail: string;
 }
 
-export interface Run {
-  readonly client: ClusterClient;
-  readonly operation: Operation;
+export interface Run extends Planner {
   readonly concurrency: number;
   readonly timeoutSeconds: number;
   readonly report: (event: StepEvent) => void;
@@ -58,18 +56,18 @@ async function takeStep(run: Run, step: PlannedStep): Promise<Ending> {
 }
 
 /** The plan may be hours old by now, so the workload is assessed again just before the write. */
-async function writeAsPlanned(
-  { operation }: Run,
-  step: PlannedStep,
-  workload: LiveWorkload,
-): Promise<LiveWorkload | Ending> {
-  const proposal = await operation.assess(workload);
+async function writeAsPlanned(run: Run, step: PlannedStep, workload: LiveWorkload): Promise<LiveWorkload | Ending> {
+  const proposal = await run.operation.assess(workload);
   if (proposal.action === 'none') return workload;
   if (proposal.action !== 'write') {
     return { state: proposal.action === 'leave' ? 'skipped' : 'failed', detail: proposal.reason };
   }
   if (proposal.changesTemplate && !step.write?.changesTemplate) {
     return { state: 'failed', detail: 'it has changed since the plan, and would now restart pods' };
+  }
+  if (proposal.changesTemplate && workload.object.metadata?.generation !== step.workload.object.metadata?.generation) {
+    const entry = await restartEntry(run, workload, step.borrowers, proposal);
+    if (entry.action === 'leave') return { state: 'skipped', detail: entry.reason };
   }
   return workloadOf(workload.served, await proposal.send());
 }

@@ -3,22 +3,21 @@
 import { createInterface } from 'node:readline';
 import { type Command, Option } from 'commander';
 import { discoverKinds, type ServedKind } from '../../cluster/discovery.ts';
-import { type Neighbourhood, readNeighbourhood } from '../../cluster/neighbours.ts';
 import type { Session } from '../../cluster/session.ts';
-import { type Denial, decideLive, groupDenials, type LiveWorkload, listWorkloads } from '../../cluster/workloads.ts';
+import { type Denial, groupDenials, type LiveWorkload, listWorkloads } from '../../cluster/workloads.ts';
 import { coloursFor, counted, printLines } from '../../terminal/text.ts';
 import { EXIT, UserError } from '../../workload/user-error.ts';
 import { addClusterFlags, type ClusterFlags, type FlagHelp, numberFrom, parseDuration } from '../flags.ts';
-import { appraise } from '../live-outlook.ts';
 import { getWorkload, parseReferences, type Reference, workloadTitle } from '../select.ts';
 import { noteLines, sessionLines, withSession } from '../session.ts';
 import { borrowerFinder } from './borrowers.ts';
 import { carryOut, type StepEvent } from './carry-out.ts';
 import type { Operation } from './operation.ts';
 import { type CommandPlan, makePlan, type Planner } from './plan.ts';
+import { type IncludeFlags, restartJudge, whyPassedOver } from './restart-cost.ts';
 import { eventLine, noWorkloadsLine, planLines, tallyText } from './text.ts';
 
-export interface ChangeFlags extends ClusterFlags {
+export interface ChangeFlags extends ClusterFlags, IncludeFlags {
   readonly yes?: boolean;
   readonly dryRun?: boolean;
   /** In seconds. */
@@ -35,6 +34,7 @@ export function addChangeFlags(command: Command, help: FlagHelp): Command {
     .addOption(new Option('-A, --all-namespaces', 'every namespace').conflicts('namespace'))
     .addOption(new Option('-y, --yes', 'act without asking').conflicts('dryRun'))
     .option('--dry-run', 'print the plan and stop')
+    .option('--include-outages', 'also restart those that will go dark or stick, as if they were named')
     .addOption(
       new Option('--timeout <duration>', 'how long to wait for each rollout; 0 for no limit')
         .argParser(parseDuration)
@@ -47,7 +47,6 @@ export async function runChangeCommand(
   operationFor: (session: Session) => Operation,
   words: readonly string[],
   flags: ChangeFlags,
-  passOver: Planner['passOver'] = () => undefined,
 ): Promise<void> {
   const references = parseReferences(words);
   if (references.length > 0 && (flags.allNamespaces || flags.selector !== undefined)) {
@@ -66,11 +65,14 @@ export async function runChangeCommand(
       references.length > 0
         ? named(session, served, references)
         : inScope(session, operation, { kinds: served, selector: flags.selector }, denials);
-    const findBorrowers = borrowerFinder(client, served);
-    const plan = await makePlan(
-      { client, operation, findBorrowers, appraise: appraiser(session, operation), passOver },
-      workloads,
-    );
+    const planner: Planner = {
+      client,
+      operation,
+      findBorrowers: borrowerFinder(client, served),
+      costOf: restartJudge(session, operation),
+      passOver: (cost) => (references.length > 0 ? undefined : whyPassedOver(cost, flags)),
+    };
+    const plan = await makePlan(planner, workloads);
     const denied = groupDenials(denials).map(({ text }) => text);
     const notes = [...denied, ...operation.notesOn(plan.steps.map((step) => step.workload))];
     const isEmpty = plan.steps.length + plan.left.length + plan.refused.length + plan.settled === 0;
@@ -83,7 +85,7 @@ export async function runChangeCommand(
       // Once writes have begun, a line that cannot be shown is no reason to stop half-way.
       const report = (event: StepEvent): void => void print([eventLine(event, plan.steps, colours)]).catch(() => {});
       const { concurrency, timeout: timeoutSeconds } = flags;
-      const tally = await carryOut({ client, operation, concurrency, timeoutSeconds, report }, plan.steps);
+      const tally = await carryOut({ ...planner, concurrency, timeoutSeconds, report }, plan.steps);
       if (tally.failed > 0) {
         const advice = `Mend or undo what failed, then run ${operation.command} again to go on.`;
         throw new UserError(`Stopped: ${tallyText(tally)}. ${advice}`, EXIT.failed);
@@ -92,16 +94,6 @@ export async function runChangeCommand(
     }
     failIfIncomplete(plan, denied, operation);
   });
-}
-
-/** The neighbours are read once, and only when something would restart. */
-function appraiser(session: Session, { command }: Operation): Planner['appraise'] {
-  let reading: Promise<Neighbourhood> | undefined;
-  return async (workload) => {
-    reading ??= readNeighbourhood(session);
-    const decision = decideLive(session, workload, command === 'adopt' ? 'enforce' : 'withdraw');
-    return appraise(session, await reading, workload, decision, { isNow: true });
-  };
 }
 
 /** All are read before any is planned, so that a mistyped name stops the command at once. */

@@ -3,11 +3,13 @@ import type { LiveWorkload } from '../../cluster/workloads.ts';
 import { type FieldChange, listChanges } from '../../report/field-changes.ts';
 import { deepEqual, getIn } from '../../workload/json.ts';
 import type { Kind } from '../../workload/kinds.ts';
-import { RESTART_ANNOTATION } from '../../workload/names.ts';
+import { type Mode, RESTART_ANNOTATION } from '../../workload/names.ts';
 import type { KubeObject } from '../../workload/types.ts';
 
 export interface PlannedWrite {
   readonly action: 'write';
+  /** The workload as the write will leave it. Its strategy, not the present one, paces the roll. */
+  readonly result: KubeObject;
   readonly changes: readonly FieldChange[];
   readonly changesTemplate: boolean;
   readonly notes: readonly string[];
@@ -26,6 +28,8 @@ export interface Operation {
   readonly command: 'adopt' | 'revert';
   /** For a workload that needs nothing, such as "up to date". */
   readonly settled: string;
+  /** The mode whose result it brings about. */
+  readonly mode: Mode;
   /** Whether `-A` takes in a namespace. */
   covers(namespace: string): boolean;
   /** What the user should know before these workloads are changed. */
@@ -47,5 +51,5 @@ export function stampPath(kind: Kind): string[] {
 /** What a write would do, going by the result of its dry run. */
 export function differenceOf({ object, served: { kind } }: LiveWorkload, rehearsed: KubeObject) {
   const changesTemplate = !deepEqual(getIn(object, kind.template), getIn(rehearsed, kind.template));
-  return { changes: listChanges(object, rehearsed, kind), changesTemplate };
+  return { result: rehearsed, changes: listChanges(object, rehearsed, kind), changesTemplate };
 }

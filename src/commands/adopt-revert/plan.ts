@@ -3,16 +3,15 @@ import { type ClusterClient, hasStatus } from '../../cluster/client.ts';
 import type { PodState } from '../../cluster/pod-state.ts';
 import { listPods } from '../../cluster/pods.ts';
 import { type LiveWorkload, retryOnConflict } from '../../cluster/workloads.ts';
-import { gainsNothing } from '../../outlook/gains.ts';
 import type { Risk } from '../../outlook/risks.ts';
 import { getIn } from '../../workload/json.ts';
 import { hasKnownController } from '../../workload/kinds.ts';
 import { desiredPods, isPaused, pacingOf } from '../../workload/rollout.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
-import type { Appraisal } from '../live-outlook.ts';
 import { workloadTitle } from '../select.ts';
 import type { FindBorrowers } from './borrowers.ts';
 import type { Operation, PlannedWrite, Proposal } from './operation.ts';
+import type { Restart, RestartCost } from './restart-cost.ts';
 import { combinedProgress } from './wait.ts';
 
 export interface PlannedStep {
@@ -43,17 +42,11 @@ export interface CommandPlan {
   readonly settled: number;
 }
 
-export interface RestartCost {
-  readonly dangers: readonly Risk[];
-  readonly gainsNothing: boolean;
-}
-
 export interface Planner {
   readonly client: ClusterClient;
   readonly operation: Operation;
   readonly findBorrowers: FindBorrowers;
-  /** The deploy that the write starts. */
-  readonly appraise: (workload: LiveWorkload) => Promise<Appraisal>;
+  readonly costOf: (restart: Restart) => Promise<RestartCost>;
   /** Why such a restart is not worth it, or undefined. */
   readonly passOver: (cost: RestartCost) => string | undefined;
 }
@@ -102,39 +95,39 @@ async function entryFor(planner: Planner, workload: LiveWorkload): Promise<Entry
     const reason = `the Rollout ${paused.name}, which uses its template, is paused`;
     return write ? { action: 'leave', workload, reason } : { action: 'none', workload };
   }
-  if (write?.changesTemplate) return restartEntry(planner, { workload, borrowers, write, unfinished: undefined });
+  if (write?.changesTemplate) return restartEntry(planner, workload, borrowers, write);
   const { state, detail } = combinedProgress(workload, borrowers);
   const isUnfinished = (state === 'rolling' || state === 'failed') && (await operation.mayHaveStarted(workload));
   if (!write && !isUnfinished) return { action: 'none', workload };
   return { action: 'step', workload, borrowers, write, unfinished: isUnfinished ? detail : undefined, pods: [] };
 }
 
-async function restartEntry({ client, appraise, passOver }: Planner, step: Omit<PlannedStep, 'pods'>): Promise<Entry> {
-  const { workload, borrowers } = step;
-  const pods = await podsToReplace(client, [workload, ...borrowers]);
-  if (pods?.length === 0 || borrowers.length > 0) return { action: 'step', ...step, pods };
-  const { outlook, findings } = await appraise(workload);
-  const isDanger = (risk: Risk): boolean =>
-    risk.event === 'deploy' && (risk.outlook === 'outage' || risk.outlook === 'stuck');
-  const dangers = outlook?.risks.filter(isDanger) ?? [];
-  const reason = passOver({ dangers, gainsNothing: gainsNothing(findings) });
-  return reason ? { action: 'leave', workload, reason } : { action: 'step', ...step, pods, dangers };
+export async function restartEntry(
+  { client, costOf, passOver }: Planner,
+  workload: LiveWorkload,
+  borrowers: readonly LiveWorkload[],
+  write: PlannedWrite,
+): Promise<Entry> {
+  const all = [workload, ...borrowers];
+  const podsOfEach = await Promise.all(all.map((one) => podsToReplace(client, one)));
+  const pods = podsOfEach.every((own) => own !== undefined) ? podsOfEach.flat() : undefined;
+  const step = { action: 'step', workload, borrowers, write, unfinished: undefined, pods } as const;
+  const rolling = all.filter((_, index) => podsOfEach[index]?.length !== 0);
+  if (rolling.length === 0) return step;
+  const cost = await costOf({ workload, result: write.result, rolling });
+  const reason = passOver(cost);
+  return reason ? { action: 'leave', workload, reason } : { ...step, dangers: cost.dangers };
 }
 
-async function podsToReplace(client: ClusterClient, workloads: readonly LiveWorkload[]): Promise<PlannedStep['pods']> {
-  const replaced: PodState[] = [];
-  for (const workload of workloads) {
-    const { object, served } = workload;
-    const { onDelete, partition } = pacingOf(object, served.kind);
-    if (onDelete || (hasKnownController(served.kind) && desiredPods(object, served.kind) === 0)) continue;
-    const pods = await listPods(client, workload);
-    if (!pods) return undefined;
-    // A StatefulSet's partition counts ordinals. Other kinds choose for themselves which pods stay.
-    const first = Number(getIn(object, ['spec', 'ordinals', 'start']) ?? 0) + partition;
-    const stays = ({ name }: PodState): boolean => Number(/\d+$/.exec(name)?.[0]) < first;
-    replaced.push(...(served.kind.behavesLike === 'StatefulSet' ? pods.filter((pod) => !stays(pod)) : pods));
-  }
-  return replaced;
+async function podsToReplace(client: ClusterClient, workload: LiveWorkload): Promise<PlannedStep['pods']> {
+  const { object, served } = workload;
+  const { onDelete, partition } = pacingOf(object, served.kind);
+  if (onDelete || (hasKnownController(served.kind) && desiredPods(object, served.kind) === 0)) return [];
+  const pods = await listPods(client, workload);
+  // A StatefulSet's partition counts ordinals. Other kinds choose for themselves which pods stay.
+  const first = Number(getIn(object, ['spec', 'ordinals', 'start']) ?? 0) + partition;
+  const stays = ({ name }: PodState): boolean => Number(/\d+$/.exec(name)?.[0]) < first;
+  return served.kind.behavesLike === 'StatefulSet' ? pods?.filter((pod) => !stays(pod)) : pods;
 }
 
 /** Runs `work` on each item, `limit` at a time. After a failure it starts no more, and lets the rest end first. */
