@@ -11,7 +11,7 @@ interface FoundFile {
 }
 
 /** kustomize also takes its file with no ending, and an overlay may be nothing else. */
-const MANIFEST_NAME = /\.(?:ya?ml|json)$|^Kustomization$/i;
+export const MANIFEST_NAME = /\.(?:ya?ml|json)$|^Kustomization$/i;
 
 /** In the order given, folders by name and to any depth. A file that is reached twice comes once. */
 export async function* findFiles(paths: readonly string[]): AsyncGenerator<FoundFile> {

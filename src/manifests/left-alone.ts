@@ -10,6 +10,7 @@ import { isDeployer, KustomizeTree } from './kustomize/tree.ts';
 import type { Manifest } from './manifest.ts';
 import { type ManifestFile, STDIN_NAME } from './read.ts';
 import { whyUnfinished } from './unknowns.ts';
+import { patchersAround } from './work-tree.ts';
 
 const SEALED = 'SOPS has sealed this file, and an edit would break its MAC. Pipe in the output of `sops decrypt`';
 const AFTER_KUSTOMIZE = 'Pipe in the output of `kustomize build`, or run `fix` as a kustomize function';
@@ -28,25 +29,30 @@ export class LeftAlone {
   }
 
   /** Gives the objects that are workloads, or seem meant as one. */
-  add({ name, text, documents, objects }: ManifestFile): Manifest[] {
+  add(file: ManifestFile): Manifest[] {
+    const { name, documents, objects } = file;
     const { kinds } = this.#policy;
     if (documents.some(({ root }) => getIn(root.value, ['sops']) !== undefined)) this.#sealed.add(name);
-    for (const target of yttOverlayTargets(text)) this.#overlays.push({ file: name, target });
-    if (name !== STDIN_NAME) {
-      const all = objects.map(({ object }) => object);
-      this.#workloads.set(
-        name,
-        all.filter((object) => findKind(kinds, object) || isNeighbour(object)),
-      );
-      for (const object of all.filter(isDeployer)) this.#deployers.push([name, object]);
-    }
+    const followed = objects.map(({ object }) => object).filter((one) => findKind(kinds, one) || isNeighbour(one));
+    this.#note(file, followed);
     return objects.filter(({ object }) => findKind(kinds, object) || whyNoWorkload(object, kinds));
   }
 
   /** It follows the workloads' neighbours too. */
   get tree(): KustomizeTree {
-    this.#tree ??= new KustomizeTree(this.#workloads, this.#deployers);
+    if (!this.#tree) {
+      for (const file of patchersAround([...this.#workloads.keys()])) this.#note(file, []);
+      this.#tree = new KustomizeTree(this.#workloads, this.#deployers);
+    }
     return this.#tree;
+  }
+
+  /** Notes how a file may patch others, and which of its own objects to follow. */
+  #note({ name, text, objects }: ManifestFile, followed: KubeObject[]): void {
+    for (const target of yttOverlayTargets(text)) this.#overlays.push({ file: name, target });
+    if (name === STDIN_NAME) return;
+    this.#workloads.set(name, followed);
+    for (const { object } of objects) if (isDeployer(object)) this.#deployers.push([name, object]);
   }
 
   /** Why it must be neither edited nor judged, or undefined. */

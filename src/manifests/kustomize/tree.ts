@@ -1,6 +1,5 @@
-/** Follows the kustomizations in the input, to find the files that are patches and the workloads that get one. */
+/** Follows kustomizations, to find the files that are patches and the workloads that get one. */
 
-import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { POLICY_API_VERSION } from '../../policy/policy.ts';
 import { STAY_ANNOTATIONS } from '../../rules/shutdown/sidecars.ts';
@@ -9,7 +8,7 @@ import { getIn, groupBy, isObject, type JsonObject } from '../../workload/json.t
 import { ANNOTATIONS } from '../../workload/names.ts';
 import type { KubeObject } from '../../workload/types.ts';
 import { parseDocuments } from '../documents.ts';
-import { LIMITS } from '../kubectl-yaml.ts';
+import { readSmallFile, realPath, statOf } from '../probe.ts';
 import { manifestFileOf } from '../read.ts';
 import { EVERYTHING, type Resource, renamed, resourceOf, selects, targetOf } from './targets.ts';
 
@@ -55,7 +54,7 @@ export class KustomizeTree {
   readonly #workloads = new Map<string, Resource[]>();
   readonly #built = new Map<string, readonly Resource[]>();
 
-  /** `workloads` holds each file of the input. `deployers` are the objects that may deploy a folder, as Flux's do. */
+  /** `workloads` holds each file whose folder is to be built. `deployers` are the objects that may deploy a folder, as Flux's do. */
   constructor(workloads: ReadonlyMap<string, readonly KubeObject[]>, deployers: readonly [string, KubeObject][]) {
     for (const [file, objects] of workloads) this.#workloads.set(realPath(file), objects.map(resourceOf));
     for (const folder of new Set([...workloads.keys()].map(dirname))) this.#build(folder);
@@ -204,16 +203,15 @@ const itemsOf = (document: unknown): unknown[] =>
 /** Of a file, or of YAML that is written in place of a path. Undefined when it cannot be read. */
 function documentsOf(folder: string, source: unknown): unknown[] | undefined {
   const [path] = pathsIn(folder, [source]);
-  const parsed = path ? readSmallFile(path) : parseDocuments(String(source));
+  const parsed = path ? parsedFile(path) : parseDocuments(String(source));
   const values = parsed?.documents.map(({ root }) => root.value).filter((value) => value !== null);
   const isWhole = parsed && ('faults' in parsed ? parsed.faults : parsed.problems).length === 0;
   return isWhole && values?.every((value) => typeof value === 'object') ? values : undefined;
 }
 
-function readSmallFile(path: string) {
-  const stats = statOf(path);
-  if (!stats?.isFile() || stats.size > LIMITS.fileBytes) return undefined;
-  return orUndefined(() => manifestFileOf(path, readFileSync(path)));
+function parsedFile(path: string) {
+  const bytes = readSmallFile(path);
+  return bytes && manifestFileOf(path, bytes);
 }
 
 /** Those that exist. A remote base is none of the input, and is never fetched. */
@@ -228,15 +226,4 @@ export function findUpwards(start: string, path: string): string | undefined {
   const parent = dirname(start);
   if (statOf(join(parent, path))?.isDirectory()) return join(parent, path);
   return parent === start ? undefined : findUpwards(parent, path);
-}
-
-const statOf = (path: string) => orUndefined(() => statSync(path));
-const realPath = (path: string): string => orUndefined(() => realpathSync.native(path)) ?? path;
-
-function orUndefined<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
