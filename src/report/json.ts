@@ -1,6 +1,7 @@
 /** The report as versioned JSON. Every field is named here, so that no change to the model alters the format unseen. */
 import type { Forecast } from '../outlook/outlook.ts';
 import type { Timeline } from '../rules/shutdown/timeline.ts';
+import { printable } from '../terminal/text.ts';
 import { type Change, describePath } from './changes.ts';
 import type { Gap, Report, WorkloadReport } from './report.ts';
 import { eventsOf } from './risks.ts';
@@ -85,7 +86,7 @@ function shapeTimeline({ grace, graceFrom, sleep, sleepFrom, stop, drain, drainF
 export function* jsonEntries<Item>(items: Iterable<Item>, shape: (item: Item) => unknown): Generator<string> {
   let separator = '\n';
   for (const item of items) {
-    yield separator + JSON.stringify(shape(item));
+    yield separator + withJsonEscapes(JSON.stringify(shape(item)));
     separator = ',\n';
   }
   yield '\n';
@@ -93,5 +94,11 @@ export function* jsonEntries<Item>(items: Iterable<Item>, shape: (item: Item) =>
 
 /** An object's members without the braces, to be followed by more. */
 export function jsonMembers(object: object): string {
-  return JSON.stringify(object, null, 2).slice(2, -2);
+  return withJsonEscapes(JSON.stringify(object, null, 2).slice(2, -2));
+}
+
+/** `JSON.stringify` leaves C1 and bidirectional controls raw. JSON's own escapes show them, and parse to the same value. */
+function withJsonEscapes(json: string): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return json.replace(/[^\n -~]+/g, (run) => (printable(run) === run ? run : run.split('').map(escaped).join('')));
 }

@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { type Disruption, type Outlook, RISKS } from '../outlook/risks.ts';
 import { FINDING_CODES } from '../rules/finding.ts';
 import type { Level } from '../rules/rule.ts';
+import { printable } from '../terminal/text.ts';
 import { jsonEntries, jsonMembers } from './json.ts';
 import type { Gap, Report, ReportedFinding, WorkloadReport } from './report.ts';
 import { eventsOf, mergedRisks } from './risks.ts';
@@ -122,7 +123,7 @@ function shapeResult(workload: WorkloadReport, found: Alert, occurrence: number)
     locations: [
       {
         physicalLocation: place && physicalLocation(place.file, found.line ?? place.line),
-        logicalLocations: [{ name, fullyQualifiedName: fullName, kind: 'resource' }],
+        logicalLocations: [{ name: printable(name), fullyQualifiedName: printable(fullName), kind: 'resource' }],
       },
     ],
     partialFingerprints: { 'steadyroll/v1': createHash('sha256').update(JSON.stringify(identity)).digest('hex') },
@@ -145,7 +146,11 @@ function shapeGap(gap: Gap): object {
 
 /** In a SARIF message, brackets make links and braces make placeholders. */
 function message(text: string): object {
-  return { text: text.replace(/[\\[\]]/g, '\\$&').replace(/[{}]/g, '$&$&') };
+  return {
+    text: printable(text)
+      .replace(/[\\[\]]/g, '\\$&')
+      .replace(/[{}]/g, '$&$&'),
+  };
 }
 
 function physicalLocation(file: string, startLine: number | undefined): object {

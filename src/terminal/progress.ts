@@ -1,4 +1,6 @@
 /** One line on a terminal that counts what has been read. A pipe or a log gets nothing. */
+import { printable } from './text.ts';
+
 export interface ProgressLine {
   show(describe: () => string): void;
   clear(): void;
@@ -14,7 +16,7 @@ export function progressOn(stream: NodeJS.WriteStream, env = process.env, now = 
     show(describe) {
       if (!isLive || (drawnAt !== undefined && now() - drawnAt < REDRAW_MILLISECONDS)) return;
       drawnAt = now();
-      stream.write(CLEAR_LINE + describe());
+      stream.write(CLEAR_LINE + printable(describe()));
     },
     clear() {
       if (drawnAt !== undefined) stream.write(CLEAR_LINE);

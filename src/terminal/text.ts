@@ -4,19 +4,9 @@ import { getSystemErrorMap } from 'node:util';
 import picocolors from 'picocolors';
 import { UserError } from '../workload/user-error.ts';
 
+export { printable } from '../workload/wording.ts';
+
 export type Colours = ReturnType<typeof picocolors.createColors>;
-
-/** Controls start escape sequences and lines; format characters reorder or hide the text around them. */
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
-const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
-
-/** One line that a terminal shows and does not obey. Apply it before colouring. */
-export function printable(text: string): string {
-  return text.replace(
-    UNPRINTABLE,
-    (character) => SHORT_ESCAPES[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`,
-  );
-}
 
 /** Colours for a terminal and none for a pipe. `NO_COLOR` outranks `FORCE_COLOR`, which outranks the stream. */
 export function coloursFor(stream: { readonly isTTY?: boolean }, env: NodeJS.ProcessEnv = process.env): Colours {

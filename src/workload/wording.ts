@@ -2,11 +2,22 @@
 
 const QUOTED_LENGTH = 40;
 
-/** A user's text, cut short, with anything that a terminal or an HTTP header might act on or hide spelled out. */
+/** Controls start escape sequences and lines; format characters reorder or hide the text around them. */
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+const NOT_PLAIN_ASCII = /[^ -~]/gu;
+const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+const spelledOut = (character: string): string =>
+  SHORT_ESCAPES[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`;
+
+/** One line that a terminal, a page or a log viewer shows and does not obey. Apply it before colouring. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, spelledOut);
+}
+
+/** A user's text, cut short. All but plain ASCII is spelled out, since a look-alike letter may be the fault. */
 export function excerpt(text: string, length: number = QUOTED_LENGTH): string {
-  const shown = text
-    .slice(0, length)
-    .replace(/[^ -~]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const shown = text.slice(0, length).replace(NOT_PLAIN_ASCII, spelledOut);
   return text.length > length ? `${shown}...` : shown;
 }
 

@@ -112,7 +112,7 @@ function* data(report: Report): Generator<string> {
   yield* jsonEntries(ranked, ({ workload }) => {
     const { namespace, kind, status, findings, place, outlook } = workload;
     return {
-      search: [workloadName(workload), namespace, place?.file].filter(Boolean).join(' ').toLowerCase(),
+      search: printable([workloadName(workload), namespace, place?.file].filter(Boolean).join(' ')).toLowerCase(),
       namespace: [indexOf(printable(namespace || NO_NAMESPACE))],
       kind: [indexOf(printable(kind))],
       status: [indexOf(status)],
