@@ -52,7 +52,7 @@ spec:
           ports:
             - { containerPort: 443, hostPort: 443 }
 ---
-# This owner chose a grace period, and it has no room for a sleep.
+# This owner chose a grace period, so no sleep is taken out of it.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

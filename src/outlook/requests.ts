@@ -1,8 +1,16 @@
 /** What loses requests or work each time that a pod is replaced, by a deploy or by a drain. */
 
+import type { FindingCode } from '../rules/finding.ts';
 import { labelsOfNamespace } from '../rules/rule.ts';
 import { parseSeconds } from '../rules/shutdown/duration.ts';
-import { findContradiction, findEarlySidecar, readOwnerShutdown, sleepOf } from '../rules/shutdown/owner-shutdown.ts';
+import {
+  findContradiction,
+  findEarlySidecar,
+  type OwnerShutdown,
+  readOwnerShutdown,
+  sleepOf,
+} from '../rules/shutdown/owner-shutdown.ts';
+import { graceWithSleep } from '../rules/shutdown/room.ts';
 import { serves } from '../rules/shutdown/sleep.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
 import {
@@ -45,9 +53,9 @@ export function requestPerils(scene: Scene): Peril[] {
       peril('no-readiness-probe', `${sender} sends requests to a new pod before it can answer: add a readinessProbe`),
     isServing &&
       sleep < 1 &&
-      peril('no-sleep', `${sender} still sends requests when a pod stops: ${sleepAdvice(scene)}`),
+      peril('no-sleep', `${sender} still sends requests when a pod stops: ${sleepAdvice(scene, owner, balancer)}`),
     contradiction && peril('grace-too-short', `${contradiction.message} (terminationGracePeriodSeconds)`),
-    balancer && sleep < balancer.sleepSeconds && lag(scene, balancer, sleep),
+    balancer && sleep < balancer.sleepSeconds && lag(scene, owner, balancer, sleep),
     balancer && missingGate(scene, balancer),
     sidecar && peril('sidecar-stops-first', sidecar.message),
   ].filter((found) => !!found);
@@ -78,17 +86,57 @@ function withLeadingSleeps(template: PodTemplate): PodTemplate {
   return { ...template, spec: { ...template.spec, containers } };
 }
 
-function sleepAdvice({ findings }: Scene): string {
-  if (findings.some(({ code }) => code === 'sleep-not-serving')) return 'declare its port, and steadyroll adds a sleep';
-  const withheld = findings.find(({ code, outcome }) => code.startsWith('sleep-') && outcome === 'withheld');
+const hasFinding = ({ findings }: Scene, ...codes: FindingCode[]): boolean =>
+  findings.some(({ code }) => codes.includes(code));
+
+/** steadyroll withholds its sleep because of a grace period, which only the owner can raise. */
+const lacksRoom = (scene: Scene): boolean =>
+  hasFinding(scene, 'sleep-written-grace', 'sleep-no-room', 'sleep-unknown-drain');
+
+/** A grace of ours grows with the sleep. Any other does not. */
+const hasOwnersGrace = (scene: Scene): boolean =>
+  scene.input.writtenGrace !== undefined && !hasFinding(scene, 'grace-set');
+
+/** The grace periods that leave each program the time that it has today, once its sleep goes from `now` to `wanted`. */
+function gracesFor({ input, settings, template }: Scene, owner: OwnerShutdown, now: number, wanted: number): string {
+  const raised = (grace: number, drain: number | undefined): string =>
+    `terminationGracePeriodSeconds: ${graceWithSleep(settings.shutdown, wanted, grace - now, drain)}`;
+  const ofProbes = template.spec.containers.flatMap((container) =>
+    (['livenessProbe', 'startupProbe'] as const).flatMap((probe) => {
+      const grace = container[probe]?.terminationGracePeriodSeconds;
+      const drain = owner.drains.get(container.name)?.seconds;
+      return grace == null ? [] : `${probe}.${raised(grace, drain)} on ${container.name}`;
+    }),
+  );
+  return [raised(input.writtenGrace ?? KUBERNETES_GRACE_SECONDS, owner.drain), ...ofProbes].join(', and ');
+}
+
+function writeSleep(scene: Scene, owner: OwnerShutdown, wanted: number): string {
+  return `write lifecycle.preStop.sleep.seconds: ${wanted} on each container, and ${gracesFor(scene, owner, 0, wanted)}`;
+}
+
+function sleepAdvice(scene: Scene, owner: OwnerShutdown, balancer: LoadBalancer | undefined): string {
+  const wanted = Math.max(scene.settings.shutdown.preStopSeconds, balancer?.sleepSeconds ?? 0);
+  if (lacksRoom(scene)) return writeSleep(scene, owner, wanted);
+  if (hasFinding(scene, 'sleep-not-serving')) {
+    // With a port declared, a written grace would be the next reason to withhold it.
+    return hasOwnersGrace(scene) ? writeSleep(scene, owner, wanted) : 'declare its port, and steadyroll adds a sleep';
+  }
+  const withheld = scene.findings.find(({ code, outcome }) => code.startsWith('sleep-') && outcome === 'withheld');
   if (withheld && withheld.code !== 'sleep-owner-hook') return `steadyroll adds ${withheld.message}`;
   return 'add lifecycle.preStop.sleep to the container that serves';
 }
 
-function lag({ findings }: Scene, { name, sleepSeconds }: LoadBalancer, sleep: number): Peril {
-  const advice = findings.some(({ code }) => code === 'sleep-owner-hook')
-    ? `raise its preStop sleep to ${sleepSeconds}s or more`
-    : `set the annotation ${ANNOTATIONS.sleepSeconds}: "${sleepSeconds}", or more`;
+function lagAdvice(scene: Scene, owner: OwnerShutdown, now: number, wanted: number): string {
+  if (lacksRoom(scene)) return writeSleep(scene, owner, wanted);
+  const graces = hasOwnersGrace(scene) ? `, and write ${gracesFor(scene, owner, now, wanted)}` : '';
+  return hasFinding(scene, 'sleep-owner-hook')
+    ? `raise its preStop sleep to ${wanted}s${graces || ' or more'}`
+    : `set the annotation ${ANNOTATIONS.sleepSeconds}: "${wanted}"${graces || ', or more'}`;
+}
+
+function lag(scene: Scene, owner: OwnerShutdown, { name, sleepSeconds }: LoadBalancer, sleep: number): Peril {
+  const advice = lagAdvice(scene, owner, sleep, sleepSeconds);
   return peril(
     'load-balancer-lag',
     `${name} sends requests for ${sleepSeconds}s or longer, and the pod sleeps ${sleep}s: ${advice}`,

@@ -3,6 +3,7 @@
 import { ALLOWABLE_HAZARDS, RULE_NAMES } from '../rules/rules.ts';
 import { budgetConflict, floorSeconds, graceProblem } from '../rules/shutdown/budget.ts';
 import { PROFILE_NAMES } from '../rules/shutdown/drain-profiles.ts';
+import { WRITTEN_GRACE } from '../rules/shutdown/room.ts';
 import { HOST_PORT_REFUSAL } from '../rules/surge/hazards.ts';
 import { allowedSurge, MAX_SURGE_COUNT, SURGE_PERCENT } from '../rules/surge/settings.ts';
 import type { Kind } from '../workload/kinds.ts';
@@ -159,6 +160,10 @@ export function applyAnnotations(base: Resolution, subject: Subject, kinds: read
     problems.add(`${ANNOTATIONS.sleepSeconds} is ignored: the policy's grace of ${conflict.message}; ${advice}`);
     settings = mergeSettings(settings, { shutdown: { preStopSeconds: base.settings.shutdown.preStopSeconds } });
     annotations.splice(annotations.indexOf(ANNOTATIONS.sleepSeconds), 1);
+  }
+  // Whoever asks for a sleep on the workload itself means it to come out of the grace that is written there.
+  if (annotations.includes(ANNOTATIONS.sleepSeconds) && !settings.allow.includes(WRITTEN_GRACE)) {
+    settings = mergeSettings(settings, { allow: [...settings.allow, WRITTEN_GRACE] });
   }
   return { settings, overrides: base.overrides, annotations, problems: [...problems, ...unknownKeyProblems(subject)] };
 }

@@ -34,7 +34,6 @@ const CASES: readonly Case[] = [
     label: 'The owner wrote a grace of 30 s; the program needs 27 s, and the manifest does not show it',
     program: { workSeconds: 27 },
     manifest: { pod: { terminationGracePeriodSeconds: 30 } },
-    limit: ['killed'],
   },
 ];
 

@@ -43,6 +43,7 @@ export const SHUTDOWN_CODES = {
   'sleep-recreate': ['withheld', 'info', 'Under `Recreate` a sleep only makes the outage longer.'],
   'sleep-in-place': ['withheld', 'info', 'Hazard `inPlace`: the pod stops before its successor starts, so a sleep only makes the gap longer.'],
   'sleep-unsupported': ['withheld', 'info', 'The cluster is older than 1.30 and has no native sleep.'],
+  'sleep-written-grace': ['withheld', 'info', 'Hazard `writtenGrace`: the owner wrote a grace period, and no known drain timeout shows that a sleep fits into it.'],
   'sleep-no-room': ['withheld', 'warning', 'The grace period has no room for the sleep.'],
   'sleep-unknown-drain': ['withheld', 'info', "The owner's drain timeout cannot be read, so a sleep might cut it short."],
   'grace-owner-set': ['withheld', 'info', 'The owner wrote a grace period other than the one that the policy asks for.'],

@@ -1,7 +1,7 @@
 /**
  * shutdown: the sleep, the drain and the grace period add up.
  *
- * An omitted grace is sized to fit what the pod needs. A written grace is kept, and we add only what fits inside it.
+ * An omitted grace is sized to fit what the pod needs. A written grace is kept, and we add only what is known to fit.
  */
 import { allContainers, type Container, KUBERNETES_GRACE_SECONDS } from '../../workload/pod.ts';
 import { listNames } from '../../workload/wording.ts';
@@ -15,9 +15,9 @@ import {
   findOddDrain,
   type OwnerShutdown,
   readOwnerShutdown,
-  settingName,
   sidecarStay,
 } from './owner-shutdown.ts';
+import { probeGraceOf, WRITTEN_GRACE, whyPodHasNoRoom, whyProbeHasNoRoom } from './room.ts';
 import { isGrace, SHUTDOWN_CODES, type ShutdownInjection, type ShutdownRuling } from './rulings.ts';
 import { type DrainSetting, SHUTDOWN_DEFAULTS, type ShutdownSettings, shutdownKeys } from './settings.ts';
 import { findSleepers, type Sleepers, sleepInjection } from './sleep.ts';
@@ -28,11 +28,11 @@ export const shutdown: Rule<'shutdown', ShutdownSettings, typeof SHUTDOWN_CODES,
   defaults: SHUTDOWN_DEFAULTS,
   keys: shutdownKeys,
   codes: SHUTDOWN_CODES,
-  hazards: ['envFrom', 'inPlace'],
+  hazards: ['envFrom', 'inPlace', WRITTEN_GRACE],
   sectionOf: (kind, code) => [
     ...kind.template,
     'spec',
-    /^grace-|-no-room$|^timings-/.test(code) ? 'terminationGracePeriodSeconds' : 'containers',
+    /^grace-|-no-room$|-written-grace$|^timings-/.test(code) ? 'terminationGracePeriodSeconds' : 'containers',
   ],
   adds: { purpose: 'Time to finish requests', toPods: 'shutdown timings', plan, keep },
 };
@@ -43,16 +43,21 @@ function plan(input: RuleInput, settings: ShutdownSettings): ShutdownRuling[] {
   const sleepers: Sleepers = settings.preStopSeconds > 0 ? findSleepers(input, owner.hooks) : { containers: [] };
   const targets = drainTargets(input, drain, owner);
 
-  // What a probe's own grace has no room for must not size the pod's.
-  const unwanted = sleepers.withheld ?? whyProbeHasNoRoom(settings, owner, sleepers.containers);
-  const wantedSleep = sleepers.containers.length > 0 && !unwanted ? settings.preStopSeconds : 0;
   const probeGrace = targets.containers.reduce((least, each) => Math.min(least, probeGraceOf(each)), Infinity);
-  const leastForDrain = graceForDrain(settings, settings.minDrainSeconds, Math.max(wantedSleep, owner.hooks.sleep));
-  const passesDrain = targets.containers.length > 0 && probeGrace >= leastForDrain;
+  const leastForDrain = (ours: number): number =>
+    graceForDrain(settings, settings.minDrainSeconds, Math.max(ours, owner.hooks.sleep));
   const fixedGrace = input.writtenGrace ?? (input.prunedFields?.has('grace') ? KUBERNETES_GRACE_SECONDS : undefined);
+  const holdsBoth = Math.min(fixedGrace ?? Infinity, probeGrace) >= leastForDrain(settings.preStopSeconds);
+  const drained = holdsBoth ? targets.containers : [];
+  const wanted = { input, settings, owner, sleepers: sleepers.containers, drained };
+
+  // What a probe's own grace has no room for must not size the pod's.
+  const unwanted = sleepers.withheld ?? whyProbeHasNoRoom(wanted);
+  const wantedSleep = sleepers.containers.length > 0 && !unwanted ? settings.preStopSeconds : 0;
+  const passesDrain = targets.containers.length > 0 && probeGrace >= leastForDrain(wantedSleep);
   const grace = fixedGrace ?? sizeGrace(input, settings, owner, wantedSleep, passesDrain);
 
-  const noSleep = wantedSleep > 0 ? whySleepCannotFit(input, settings, owner, grace) : unwanted;
+  const noSleep = wantedSleep > 0 ? whyPodHasNoRoom(wanted, grace) : unwanted;
   const ourSleep = noSleep ? 0 : wantedSleep;
   const sleep = Math.max(ourSleep, owner.hooks.sleep);
   const passed = drain && passDrain(settings, drain, targets.containers, grace, probeGrace, sleep);
@@ -119,66 +124,6 @@ function graceForApp(settings: ShutdownSettings, owner: OwnerShutdown, ourSleep:
   // What cannot be measured keeps at least the time that it had without us.
   if (owner.unreadableDrain || owner.hooks.designedBy) needs.push(sleep + KUBERNETES_GRACE_SECONDS);
   return Math.max(...needs);
-}
-
-function whySleepCannotFit(
-  input: RuleInput,
-  settings: ShutdownSettings,
-  owner: OwnerShutdown,
-  grace: number,
-): ShutdownRuling | undefined {
-  const left = grace - settings.preStopSeconds;
-  if (owner.unreadableDrain && (input.writtenGrace !== undefined || left < KUBERNETES_GRACE_SECONDS)) {
-    return {
-      code: 'sleep-unknown-drain',
-      message: `no sleep: it might cut short the owner's ${settingName(owner.unreadableDrain)}`,
-    };
-  }
-  const someHaveNoDrain = input.template.spec.containers.some(
-    ({ name }) => owner.drains.get(name)?.seconds === undefined,
-  );
-  return whyNoRoom(settings, 'grace', grace, owner.drain, someHaveNoDrain);
-}
-
-/** A container that fails a probe is stopped within the probe's own grace period, where it has one. Its hook runs then too. */
-function probeGraceOf({ livenessProbe, startupProbe }: Container): number {
-  return Math.min(
-    livenessProbe?.terminationGracePeriodSeconds ?? Infinity,
-    startupProbe?.terminationGracePeriodSeconds ?? Infinity,
-  );
-}
-
-function whyProbeHasNoRoom(
-  settings: ShutdownSettings,
-  owner: OwnerShutdown,
-  sleepers: readonly Container[],
-): ShutdownRuling | undefined {
-  for (const container of sleepers) {
-    const drain = owner.drains.get(container.name)?.seconds;
-    const noRoom = whyNoRoom(settings, "probe's grace", probeGraceOf(container), drain, drain === undefined);
-    if (noRoom) return noRoom;
-  }
-  return undefined;
-}
-
-/** After the sleep, a known drain keeps its stop time. A program with no known drain keeps the stop time and the margin. */
-function whyNoRoom(
-  settings: ShutdownSettings,
-  what: string,
-  grace: number,
-  drain: number | undefined,
-  someHaveNoDrain: boolean,
-): ShutdownRuling | undefined {
-  const { preStopSeconds, stopSeconds } = settings;
-  const left = grace - preStopSeconds;
-  const reserve = someHaveNoDrain ? reserveSeconds(settings) : 0;
-  const needed = Math.max(drain === undefined ? 0 : stopSeconds + drain, reserve);
-  // Even where the policy reserves nothing, the sleep must not be all of the grace.
-  if (left >= needed && left > 0) return undefined;
-  const need = needed > reserve ? `stop ${stopSeconds} + the owner's ${drain}s drain` : `${needed}s to stop`;
-  const sum = `${what} ${grace} - sleep ${preStopSeconds} ${left <= 0 ? 'leaves nothing' : `= ${left}s`}`;
-  const enough = preStopSeconds + Math.max(needed, 1);
-  return { code: 'sleep-no-room', message: `no sleep: ${sum}, under ${need}; raise the ${what} to ${enough}` };
 }
 
 function addSleep(containers: readonly Container[], seconds: number): ShutdownRuling {

@@ -224,7 +224,7 @@ function exportsAndResets(world: World): void {
       app.manifests = (await app.live()).map(exportOf);
       await app.deploy(inPod({ terminationGracePeriodSeconds: 30 }));
       await app.kubectl('rollout restart');
-      await app.expectSettings((live) => ({ ...firstSettings(live), grace: 30, env: {} }));
+      await app.expectSettings((live) => ({ ...firstSettings(live), grace: 30, preStop: {}, env: {} }));
     });
   }
 
@@ -237,7 +237,7 @@ function exportsAndResets(world: World): void {
     await app.deploy(strategy({ rollingUpdate }));
     await app.kubectl('patch', '--type=merge', '--patch={"metadata":{"managedFields":[{}]}}');
     await app.kubectl('rollout restart');
-    await app.expectSettings((live) => ({ ...firstSettings(live), rollingUpdate, grace: 30, env: {} }));
+    await app.expectSettings((live) => ({ ...firstSettings(live), rollingUpdate, grace: 30, preStop: {}, env: {} }));
   });
 
   it.concurrent('Helm 3: a chart that takes in the output of fix keeps it, once the namespace has left', async () => {

@@ -120,8 +120,9 @@ export function damagedRecords(world: World): void {
       await app.expectSettings((object) => ({
         ...secondSettings(object),
         grace: 120,
-        preStop: { app: sleepHook(10), log: sleepHook(10) },
-        env: { 'app.STOP_SECONDS': '85' },
+        // Nothing shows how much of the owner's grace the new container needs.
+        preStop: {},
+        env: { 'app.STOP_SECONDS': '95' },
       }));
     });
   }

@@ -97,7 +97,7 @@ export function noRestart(world: World): void {
     await app.expectNoRestart(() => app.deploy());
     await app.expectNoRestart(() => app.deploy(label('b')));
     await app.deploy(image(2));
-    await app.expectSettings((object) => ({ ...builtInSettings(object), grace: 30 }));
+    await app.expectSettings((object) => ({ ...builtInSettings(object), grace: 30, preStop: {} }));
   });
 
   it.concurrent("a drain of a StatefulSet's pods after a policy edit leaves one revision", async () => {

@@ -42,7 +42,7 @@ const proxy = container({ name: 'proxy', ports: undefined });
 // biome-ignore format: a table
 export const OWNER_EDITS: OwnerEdit[] = [
   { title: 'a grace of their own', kind: 'StatefulSet', edit: grace(120), result: { grace: 120, env: drain(90) } },
-  { title: 'a grace equal to the default', kind: 'Deployment', edit: grace(30), result: { grace: 30, env: {} },
+  { title: 'a grace equal to the default', kind: 'Deployment', edit: grace(30), result: { grace: 30, preStop: {}, env: {} },
     invisibleTo: [replace, helm3] },
   { title: 'a grace of 3', kind: 'Deployment', edit: grace(3), result: { grace: 3, preStop: {}, env: {} } },
   { title: 'a grace of 0', kind: 'DaemonSet', edit: grace(0), result: { grace: 0, preStop: {}, env: {} } },

@@ -55,7 +55,7 @@ export function ownerWins(world: World): void {
       await app.deploy(inPod({ terminationGracePeriodSeconds: 3 }));
       await app.deploy(inPod({ terminationGracePeriodSeconds: undefined }), image(2));
       // A limit: a patch to null arrives just like a patch to 30.
-      const claimed = client === patch && { grace: 30, env: {} };
+      const claimed = client === patch && { grace: 30, preStop: {}, env: {} };
       await app.expectSettings((object) => ({ ...firstSettings(object), ...claimed }));
     });
 
@@ -91,7 +91,7 @@ export function ownerWins(world: World): void {
       const app = await world.deploy(client);
       app.client = patch;
       await app.deploy(inPod({ terminationGracePeriodSeconds: 30 }));
-      await app.expectSettings((object) => ({ ...firstSettings(object), grace: 30, env: {} }));
+      await app.expectSettings((object) => ({ ...firstSettings(object), grace: 30, preStop: {}, env: {} }));
       await app.sendTo('second');
       await app.kubectl('set image', 'app=example.com/app:2');
       await app.expectSettings((object) => ({ ...secondSettings(object), grace: 30, preStop: {}, env: {} }));

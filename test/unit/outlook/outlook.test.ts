@@ -126,6 +126,8 @@ const DEPLOYS = [
   ['no probe and no Service', deployment(), { near: [] }, 'safe'],
   ['no probe, and a Service that may be elsewhere', deployment(), { near: [], mayLackServices: true }, 'lossy no-readiness-probe'],
   ['no room for a sleep', web({ pod: { terminationGracePeriodSeconds: 5 } }), {}, 'lossy no-sleep'],
+  ['a written grace', web({ pod: { terminationGracePeriodSeconds: 30 } }), {}, 'lossy no-sleep'],
+  ['that, allowed', web({ pod: { terminationGracePeriodSeconds: 30 } }), { defaults: { allow: ['writtenGrace'] } }, 'safe'],
   ['target: pod', web(), { defaults: { target: 'pod' } }, 'safe'],
   ['a drain past the grace', web({ pod: { terminationGracePeriodSeconds: 10 }, container: { args: ['--graceful-timeout=60'] } }), { near: [] }, 'lossy grace-too-short'],
   ['an NLB', web(), { near: [service(nlb)] }, 'lossy load-balancer-lag no-readiness-gate'],
@@ -212,6 +214,32 @@ describe.each([
 it("does not advise a surge that would deadlock, in place of the owner's strategy", () => {
   const { risks } = outlookOf(web({ ...mounting(CLAIMED), spec: rolling(0, 1) }));
   expect(risks[0].message).toContain('surge may not work, since the old pod holds volume v');
+});
+
+describe('under a written grace', () => {
+  const withGrace = (terminationGracePeriodSeconds, own = {}) =>
+    web({ pod: { terminationGracePeriodSeconds }, container: own });
+  const probed = (terminationGracePeriodSeconds) => ({ livenessProbe: { terminationGracePeriodSeconds } });
+  const sleeps = (seconds) => ({ lifecycle: { preStop: { sleep: { seconds } } } });
+  const slow = { args: ['--graceful-timeout=25'] };
+  const write = (sleep, grace) =>
+    `write lifecycle.preStop.sleep.seconds: ${sleep} on each container, and terminationGracePeriodSeconds: ${grace}`;
+
+  // biome-ignore format: a table, one case a line
+  it.each([
+    ['no known drain', withGrace(30), service(), write(5, 35), withGrace(35, sleeps(5))],
+    ['no declared port', withGrace(30, { ports: undefined, readinessProbe: undefined }), service(), write(5, 35), withGrace(35, sleeps(5))],
+    ['a drain that fills it', withGrace(30, slow), service(), write(5, 40), withGrace(40, { ...slow, ...sleeps(5) })],
+    ["a probe's own", withGrace(60, probed(20)), service(), `${write(5, 65)}, and livenessProbe.terminationGracePeriodSeconds: 25 on app`, withGrace(65, { ...probed(25), ...sleeps(5) })],
+    ['a slow load balancer', withGrace(30), neg, write(60, 90), withGrace(90, sleeps(60))],
+    ["that and the owner's sleep", withGrace(35, sleeps(5)), neg, 'sleep to 60s, and write terminationGracePeriodSeconds: 90', withGrace(90, sleeps(60))],
+  ])('with %s, the advice gives values that remove the risk', (_name, workload, near, advice, followed) => {
+    const messagesOf = (each) =>
+      outlookOf(each, { near: [near, ONE_OUT] }).risks.filter(({ code }) => code !== 'no-readiness-probe').map(({ message }) => message);
+    expect(messagesOf(workload)).not.toEqual([]);
+    for (const message of messagesOf(workload)) expect(message).toContain(advice);
+    expect(messagesOf(followed)).toEqual([]);
+  });
 });
 
 it('has a case for every risk', () => {

@@ -64,7 +64,7 @@ describe('what is a SIGTERM budget', () => {
   ])('%j sets no deadline', (own) => {
     for (const grace of [undefined, 30]) {
       const decision = decided(running(own, grace));
-      expect([timings(decision), warnings(decision)]).toEqual([[5, grace ?? 35], []]);
+      expect([timings(decision), warnings(decision)]).toEqual([[grace ? undefined : 5, grace ?? 35], []]);
     }
   });
 
@@ -152,7 +152,7 @@ describe('under a written grace', () => {
     [probe(5), undefined, undefined],
     [probe(5, 'startupProbe'), 60, undefined],
     [{ ...probe(40), ...args('--shutdown-timeout=30s') }, 90, undefined],
-    [probe(30), 60, 5],
+    [{ ...probe(30), ...args('--shutdown-timeout=15s') }, 60, 5],
   ])('%j and a grace of %s give a sleep of %s', (own, grace, sleep) => {
     const decision = decided(running(own, grace));
     expect(timings(decision)).toEqual([sleep, grace]);
@@ -171,7 +171,7 @@ describe('under a written grace', () => {
     [args('--shutdown-drain-timeout=65s'), 75, ['grace 75', 'stop 10', 'drain 65']],
     [args('--shutdown-drain-timeout=65s'), 120, ['grace 120', 'sleep 5', 'stop 10', 'drain 65', 'margin 40']],
     [args('--shutdown-drain-timeout=65s'), 30, ['grace 30', 'drain 30']],
-    [{}, 30, ['grace 30', 'sleep 5', 'exit 25']],
+    [{}, 30, ['grace 30', 'exit 30']],
   ])('explain splits %j and %i into parts that add up', (own, grace, parts) => {
     const lines = budgetLines(decided(running(own, grace)).timeline, SHUTDOWN_DEFAULTS);
     expect(lines.flatMap((line) => /^ +([a-z]+) +(\d+)s/.exec(line)?.slice(1).join(' ') ?? [])).toEqual(parts);

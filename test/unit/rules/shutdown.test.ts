@@ -18,8 +18,8 @@ describe('the sleep and the grace', () => {
     ['a proxy with no port beside the app', deployment({ pod: { containers: [container(), proxy()] } }), [5, 5], 35],
     ['no port and no probe', deployment(quiet), [undefined], undefined, 'sleep-not-serving'],
     ['Recreate', deployment({ spec: { strategy: { type: 'Recreate' } } }), [undefined], undefined, 'sleep-recreate'],
-    ['a written 30', withGrace(30), [5], 30],
-    ['a written 29', withGrace(29), [undefined], 29, 'sleep-no-room'],
+    ['a written 30', withGrace(30), [undefined], 30, 'sleep-written-grace'],
+    ['a written 600', withGrace(600), [undefined], 600, 'sleep-written-grace'],
     ['a written 0', withGrace(0), [undefined], 0, 'sleep-no-room'],
     ["the owner's short sleep", deployment(withHook({ sleep: { seconds: 5 } })), [5], undefined, 'sleep-owner-hook'],
     ["the owner's long sleep", deployment(withHook({ sleep: { seconds: 20 } })), [20], 50],
@@ -119,8 +119,55 @@ describe('the sleep and the grace', () => {
   });
 
   it('shows the arithmetic when the sleep does not fit', () => {
-    const { message } = decided(withGrace(10)).findings.find(({ code }) => code === 'sleep-no-room');
-    expect(message).toBe('no sleep: grace 10 - sleep 5 = 5s, under 25s to stop; raise the grace to 30');
+    const { message } = decided(withGrace(20, withEnv('SHUTDOWN_TIMEOUT', '15'))).findings.find(
+      ({ code }) => code === 'sleep-no-room',
+    );
+    expect(message).toBe(
+      "no sleep: grace 20 - sleep 5 = 15s, under stop 10 + the owner's 15s drain; raise the grace to 30",
+    );
+  });
+});
+
+describe('hazard writtenGrace', () => {
+  const drains = withEnv('SHUTDOWN_TIMEOUT', '15s').container;
+  const allowed = { settings: { allow: ['writtenGrace'] } };
+  const asks = (seconds) => ({ annotations: { 'steadyroll.dev/sleep-seconds': seconds } });
+  const probed = (more = {}) => ({ container: { livenessProbe: { terminationGracePeriodSeconds: 40 }, ...more } });
+  const native = { container: drains, pod: { initContainers: [proxy({ restartPolicy: 'Always' })] } };
+  const pair = (more = {}) => ({ pod: { containers: [container(drains), proxy(more)] } });
+
+  // biome-ignore format: a table, one case a line
+  it.each([
+    ['allowed', withGrace(30), allowed, [5], 'sleep-added'],
+    ['allowed, in a short grace', withGrace(10), allowed, [5], 'sleep-added'],
+    ['allowed, where the sleep is all of the grace', withGrace(5), allowed, [undefined], 'sleep-no-room'],
+    ['allowed, where a known drain does not fit', withGrace(29, { container: drains }), allowed, [undefined], 'sleep-no-room'],
+    ['asked for', withGrace(30, asks('5')), {}, [5], 'sleep-added'],
+    ['asked for, and longer than the grace', withGrace(30, asks('40')), {}, [undefined], 'sleep-no-room'],
+    ['asked for with a bad value', withGrace(30, asks('soon')), {}, [undefined], 'sleep-written-grace'],
+    ['asked for, and ignored', withGrace(90, asks('40')), { settings: { shutdown: { graceSeconds: 60 } } }, [undefined], 'sleep-written-grace'],
+    ["the policy's sleep, which asks nothing of one workload", withGrace(30), { settings: { shutdown: { preStopSeconds: 3 } } }, [undefined], 'sleep-written-grace'],
+    ['a known drain in every container', withGrace(30, pair(drains)), {}, [5, 5], 'sleep-added'],
+    ['a known drain in one of two', withGrace(30, pair()), {}, [undefined, undefined], 'sleep-written-grace'],
+    ['a native sidecar with no known drain', withGrace(30, native), {}, [undefined], 'sleep-written-grace'],
+    ['a drain that we pass', withGrace(45), draining({ env: 'WAIT' }), [5], 'sleep-added'],
+    ['one that only fits without the sleep', withGrace(44), draining({ env: 'WAIT' }), [undefined], 'drain-added'],
+    ["a probe's grace", deployment(probed()), {}, [undefined], 'sleep-written-grace'],
+    ["a probe's grace, allowed", deployment(probed()), allowed, [5], 'sleep-added'],
+    ["a probe's grace and a known drain", deployment(probed(drains)), {}, [5], 'sleep-added'],
+  ])('%s', (_name, object, options, sleeps, code) => {
+    const decision = decided(object, options);
+    expect(sleepsOf(decision)).toEqual(sleeps);
+    expect(decision.codes).toContain(code);
+  });
+
+  it.each([0, 3, 10, 30])('following the advice for a grace of %i gives a sleep that costs it nothing', (grace) => {
+    const { message } = decided(withGrace(grace)).findings.find(({ code }) => code.startsWith('sleep-'));
+    const [, raised, sleep] = /raise the grace to (\d+) and annotate steadyroll.dev\/sleep-seconds: "(\d+)"/.exec(
+      message,
+    );
+    expect(sleepsOf(decided(withGrace(Number(raised), asks(sleep))))).toEqual([5]);
+    expect(Number(raised) - 5).toBe(Math.max(grace, 1));
   });
 });
 
@@ -187,7 +234,7 @@ describe('the drain that we pass', () => {
     ['an annotation', deployment({ annotations: { 'steadyroll.dev/grace-seconds': '90' } }), {}, '60'],
     ['the owner', withGrace(45), { graceSeconds: 100 }, '15'],
     ['the owner, with no sleep', withGrace(40), { preStopSeconds: 0 }, '15'],
-    ['the owner, too short', withGrace(44), {}, undefined],
+    ['the owner, too short', withGrace(39), {}, undefined],
   ])('follows the grace of %s', (_name, object, more, value) => {
     const decision = decided(object, draining({ env: 'WAIT' }, more));
     expect(decision.pod.containers[0].env?.[0].value).toBe(value);
@@ -215,7 +262,7 @@ describe('the drain that we pass', () => {
     ['drain-owner-set', { profile: 'vector' }, { args: ['--no-graceful-shutdown-limit'] }],
     ['drain-owner-set', { profile: 'quarkus' }, withEnv('QUARKUS_SHUTDOWN_DELAY', '20s').container],
     ['drain-owner-set', { profile: 'sidekiq' }, { args: ['-t', '9'] }],
-    ['drain-no-room', { env: 'WAIT' }, { livenessProbe: { terminationGracePeriodSeconds: 40 } }],
+    ['drain-no-room', { env: 'WAIT' }, { livenessProbe: { terminationGracePeriodSeconds: 39 } }],
     ['drain-env-from', { env: 'WAIT' }, { envFrom: [{ configMapRef: { name: 'app' } }] }],
     ['drain-owner-hook', { env: 'WAIT' }, withHook({ httpGet: { port: 80 } }).container],
     ['drain-repeated-env', { env: 'WAIT' }, { env: [{ name: 'A' }, { name: 'B' }, { name: 'A' }] }],
