@@ -16,6 +16,6 @@ overrides:
       # One workload can choose another within the range: steadyroll.dev/grace-seconds: "120"
       graceSeconds: 60
       maxGraceSeconds: 140
-      # The flag is appended to the container's own args. Argo CD needs ignoreDifferences for that list.
+      # The flag is appended to the container's own args. Under Argo CD it is withheld, as hazard argoDiff.
       drain:
         arg: "--shutdown-drain-timeout={seconds}s"

@@ -33,7 +33,7 @@ export function admitCreate(request: DecisionRequest, workload: Workload, scope:
   if (isRestore(evidence, request.fieldManager)) {
     const { ours } = authorship;
     const result = objectToStore(authorship, { template: evidence.template, ours }, evidence.recordText);
-    return { result, findings: [AS_STORED, ...planFindings(planned, ours, ours)] };
+    return { result, findings: [AS_STORED, ...planFindings(planned, ours, ours, request.mode)] };
   }
   const settled = settlePlan(authorship.authored, planned, evidence);
 
@@ -77,7 +77,7 @@ export function admitUpdate(request: DecisionRequest, workload: Workload, oldWor
     ? undefined
     : nextRecordText(update, authorship, comparison, settled);
 
-  const findings = [...healed.findings, ...planFindings(planned, before.ours, settled.ours)];
+  const findings = [...healed.findings, ...planFindings(planned, before.ours, settled.ours, request.mode)];
   if (comparison.is === 'stored' || comparison.is === 'remembered') findings.push(RESTORED);
   if (evidence.unreadable || old.unreadable) findings.push(UNREADABLE_RECORD);
   if (request.mode === 'audit' && comparison.is !== 'stored') {

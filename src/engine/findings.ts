@@ -3,6 +3,7 @@ import { type ByPlace, byPlace, fieldOf, placeOf } from '../fields/fields.ts';
 import { type Finding, finding } from '../rules/finding.ts';
 import type { Injection } from '../rules/rules.ts';
 import { deepEqual } from '../workload/json.ts';
+import type { Mode } from '../workload/names.ts';
 import type { UpdateAuthorship } from './claims.ts';
 import type { Plan } from './plan.ts';
 
@@ -22,7 +23,7 @@ function topicsOnlyIn(from: ByPlace, to: ByPlace): string[] {
 }
 
 /** `had` and `has` are our values in the object, before and after. */
-export function planFindings(plan: Plan, had: readonly Injection[], has: readonly Injection[]): Finding[] {
+export function planFindings(plan: Plan, had: readonly Injection[], has: readonly Injection[], mode?: Mode): Finding[] {
   const before = byPlace(had);
   const after = byPlace(has);
   const waiting = new Set<string>();
@@ -38,7 +39,9 @@ export function planFindings(plan: Plan, had: readonly Injection[], has: readonl
   const toGo = has === plan.values ? [] : topicsOnlyIn(after, byPlace(plan.values));
   if (toGo.length > 0) waiting.add(`removal of ${toGo.join(', ')}`);
   if (waiting.size > 0) {
-    findings.push(finding('waiting-for-rollout', `waiting for the next rollout: ${[...waiting].join(', ')}`));
+    // In audit mode no rollout brings them.
+    const when = mode === 'audit' ? 'in enforce mode, the next rollout would bring' : 'waiting for the next rollout';
+    findings.push(finding('waiting-for-rollout', `${when}: ${[...waiting].join(', ')}`));
   }
   return findings;
 }

@@ -2,13 +2,15 @@
 import { fieldOf, inTemplate, placeOf, tryInject } from '../fields/fields.ts';
 import type { Settings } from '../policy/settings.ts';
 import { type Finding, finding } from '../rules/finding.ts';
-import type { RuleInput } from '../rules/rule.ts';
+import { type RuleInput, schemaLacks } from '../rules/rule.ts';
 import { type Injection, POD_RULES, RULE_NAMES, RULES, type RuleName } from '../rules/rules.ts';
 import { getIn } from '../workload/json.ts';
 import { type Kind, mayPruneFields } from '../workload/kinds.ts';
 import { fieldsAt, managersOf, namedItem, podSpecPath } from '../workload/managed-fields.ts';
+import { KUBERNETES_GRACE_SECONDS } from '../workload/pod.ts';
 import type { IntOrPercent, KubeObject } from '../workload/types.ts';
 import { isRolling, strategyTypeOf, type Workload } from '../workload/workload.ts';
+import { findDrift } from './argo-diff.ts';
 import { type Authorship, fileAuthorship, writtenValues } from './authorship.ts';
 import type { DecisionRequest } from './decision.ts';
 import { readStored } from './read-evidence.ts';
@@ -99,9 +101,37 @@ function plan(input: RuleInput, settings: Settings, skip: readonly RuleName[], h
   return { items, values: all };
 }
 
+/**
+ * The rules know how to do without a field that a schema would drop, and one that would drift is no different. So they
+ * plan again without it, and what depended on it follows: a grace sized for a drain, a sleep that needs a surge.
+ */
+function planWithoutDrift(input: RuleInput, authorship: Authorship, planFor: (input: RuleInput) => Plan): Plan {
+  const planned = planFor(input);
+  const drift = findDrift(authorship, planned.values, input.prunedFields);
+  if (!drift) return planned;
+
+  const narrowed: RuleInput = {
+    ...input,
+    prunedFields: new Set([...(input.prunedFields ?? []), drift.lacking]),
+    // The pod keeps the default grace then, and a sleep may take no more of it than of one that the owner wrote.
+    writtenGrace: drift.field === 'grace' ? KUBERNETES_GRACE_SECONDS : input.writtenGrace,
+  };
+  const { items, values } = planWithoutDrift(narrowed, authorship, planFor);
+  // A value that the workload is invalid without stays.
+  if (values.some(({ field }) => field === drift.field)) return { items, values };
+  const blamesSchema = schemaLacks(narrowed, drift.lacking)?.message;
+  const reasons = [
+    ...items.filter((item) => item.finding.message !== blamesSchema),
+    { finding: drift.finding, values: [] },
+  ];
+  const position = (item: Planned): number => (RULE_NAMES as readonly string[]).indexOf(item.finding.rule);
+  return { items: reasons.sort((left, right) => position(left) - position(right)), values };
+}
+
 export function planWorkload(input: RuleInput, scope: Scope, authorship: Authorship, had: readonly Injection[]): Plan {
   const { settings } = scope.resolution;
-  const planned = plan(input, settings, scope.skip, had);
+  const planFor = (given: RuleInput): Plan => plan(given, settings, scope.skip, had);
+  const planned = scope.avoidsArgoDrift ? planWithoutDrift(input, authorship, planFor) : planFor(input);
   if (!scope.keepsCopies || authorship.ours.length === 0) return planned;
 
   const { evidence, authored, ours } = authorship;

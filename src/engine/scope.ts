@@ -3,11 +3,12 @@ import type { Resolution } from '../policy/annotations.ts';
 import { resolveSettings } from '../policy/resolve.ts';
 import { type Finding, finding } from '../rules/finding.ts';
 import { labelsOfNamespace } from '../rules/rule.ts';
-import { ADDING_RULES, POD_RULES, RULE_NAMES, type RuleName } from '../rules/rules.ts';
+import { ADDING_RULES, ARGO_DIFF_HAZARD, POD_RULES, RULE_NAMES, type RuleName } from '../rules/rules.ts';
 import { deepEqual } from '../workload/json.ts';
 import { ANNOTATIONS, type Mode } from '../workload/names.ts';
 import type { StringMap } from '../workload/types.ts';
 import { controllerOf, type Workload } from '../workload/workload.ts';
+import { isTrackedByArgo } from './argo-diff.ts';
 import type { DecisionRequest } from './decision.ts';
 import { type ExactClient, exactClientOf } from './write.ts';
 
@@ -22,6 +23,8 @@ export interface Scope {
   readonly keepsCopies?: boolean;
   /** Not even a record may change, unless a value of ours has to make way. */
   readonly keepsAsSent?: boolean;
+  /** Values that Argo CD would show as drift are withheld. */
+  readonly avoidsArgoDrift?: boolean;
   readonly findings: readonly Finding[];
 }
 
@@ -53,9 +56,15 @@ export function settingsFindings({ problems, settings: { skip } }: Resolution): 
 }
 
 export function scopeOf(workload: Workload, request: DecisionRequest, mode: Mode | undefined): Scope {
-  const client = request.source === 'file' ? undefined : exactClientOf(workload, request.fieldManager);
+  // What is written into a manifest is no drift to any client.
+  if (request.source === 'file') return scopeUnder(workload, request, mode);
+  const client = exactClientOf(workload, request.fieldManager);
   const scope = scopeUnder(workload, request, mode, client);
-  return client?.checksThisWrite ? { ...scope, keepsCopies: true, keepsAsSent: true } : scope;
+  if (client?.checksThisWrite) return { ...scope, keepsCopies: true, keepsAsSent: true };
+  const isAllowed = scope.resolution.settings.allow.includes(ARGO_DIFF_HAZARD);
+  return !isAllowed && isTrackedByArgo(workload.object, request.fieldManager)
+    ? { ...scope, avoidsArgoDrift: true }
+    : scope;
 }
 
 const TERRAFORM_MANAGED = finding(

@@ -1,6 +1,6 @@
 /** What becomes of our strategy values in an update. Under an unchanged template they stay, so that a dry run shows no drift. */
 
-import { defaultedFields, inStrategy, placeOf } from '../fields/fields.ts';
+import { defaultedFields, holds, inStrategy, placeOf } from '../fields/fields.ts';
 import type { Injection } from '../rules/rules.ts';
 import { hazardsAmong } from '../rules/surge/hazards.ts';
 import { isRolling, sameSurge, strategyTypeOf } from '../workload/workload.ts';
@@ -42,6 +42,7 @@ function mustPlanStrategy(update: Update, authorship: Authorship, planned: Plan)
   return (
     ownerChangedStrategy(update, authorship) ||
     gainedHazardUnseen(update, planned) ||
+    isDroppedAsDrift(update, planned) ||
     !hasRoomFor(incoming.object, old.recordText)
   );
 }
@@ -63,4 +64,10 @@ function gainedHazardUnseen({ old, before }: Update, planned: Plan): boolean {
   if (!before.ours.some(inStrategy) || planned.values.some(inStrategy)) return false;
   const hasHazard = hazardsAmong(planned.items.map((item) => item.finding)).length > 0;
   return hasHazard && old.record.history[0]?.digest !== digestOf(old.template);
+}
+
+/** Argo CD's sync has taken our surge out. Putting it back would start the next sync, and leaving it restarts nothing. */
+function isDroppedAsDrift({ incoming, before }: Update, planned: Plan): boolean {
+  if (!planned.items.some((item) => item.finding.code === 'surge-argo-diff')) return false;
+  return before.ours.some((value) => inStrategy(value) && !holds(incoming, value, incoming));
 }

@@ -20,7 +20,9 @@ export type Injection = ValueOf<Listed>;
 export const RULE_NAMES: readonly RuleName[] = RULES.map(({ name }) => name);
 export const ADDING_RULES: readonly RuleName[] = RULES.filter(({ adds }) => adds).map(({ name }) => name);
 export const POD_RULES: readonly RuleName[] = RULES.filter(({ adds }) => adds?.toPods).map(({ name }) => name);
-export const ALLOWABLE_HAZARDS: readonly string[] = RULES.flatMap(({ hazards }) => hazards);
+/** It can withhold a value of any rule, so the engine looks for it. */
+export const ARGO_DIFF_HAZARD = 'argoDiff';
+export const ALLOWABLE_HAZARDS: readonly string[] = [...RULES.flatMap(({ hazards }) => hazards), ARGO_DIFF_HAZARD];
 
 export const isAddingRule = (name: string): boolean => ADDING_RULES.some((rule) => rule === name);
 export const ruleNamed = (name: string): Listed | undefined => RULES.find((rule) => rule.name === name);

@@ -55,11 +55,14 @@ export function findingCodes({ findings }: Verdict): string[] {
 /** One line that names its workload, since Helm and `kubectl apply` print those of many with nothing between them. */
 export function warningFor({ kind, name }: Subject, findings: readonly Finding[], mode: Mode): string | undefined {
   const wouldChange = ({ outcome }: Finding): boolean => mode === 'audit' && outcome === 'changed';
+  const wouldWait = ({ outcome }: Finding): boolean => mode === 'audit' && outcome === 'waiting';
   const shown = findings.filter((finding) => finding.level !== 'info' || wouldChange(finding));
   if (shown.length === 0) return undefined;
   shown.sort((left, right) => URGENCY[left.level] - URGENCY[right.level]);
   const [first, ...rest] = new Set(shown.map(briefly));
-  const prefix = shown.some(wouldChange) ? 'steadyroll (audit, not applied)' : 'steadyroll';
+  const prefix = shown.some((finding) => wouldChange(finding) || wouldWait(finding))
+    ? 'steadyroll (audit, not applied)'
+    : 'steadyroll';
   let line = `${prefix}: ${oneLine(`${kind}/${name}`, MAX_NAME_CHARACTERS)}: ${first}`;
   for (const message of rest) {
     if (line.length + SEPARATOR.length + message.length + MORE.length > MAX_WARNING_CHARACTERS) return line + MORE;

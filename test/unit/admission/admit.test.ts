@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { decide } from '../../../src/engine/decide.ts';
 import { BUILT_IN_POLICY } from '../../../src/policy/policy.ts';
 import { finding } from '../../../src/rules/finding.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
@@ -7,6 +8,7 @@ import { MAX_WARNING_CHARACTERS, responseText, warningFor } from '../../../src/w
 import { parseReview } from '../../../src/webhook/admission/review.ts';
 import { MalformedObjectError } from '../../../src/workload/shape.ts';
 import { rollout } from '../../support/crds.ts';
+import { withDefaults } from '../../support/decisions.ts';
 import { reviewOf } from '../../support/reviews.ts';
 import { deployment } from '../../support/workloads.ts';
 
@@ -49,6 +51,18 @@ describe('admit', () => {
       warnings: ['steadyroll (audit, not applied): Deployment/web: grace 35s'],
       auditAnnotations: { mode: 'audit', result: 'would-patch', findings: 'grace-set' },
     });
+  });
+
+  it.each([
+    ['enforce', 'steadyroll: Deployment/web: waiting for the next rollout: surge, spread, sleep, grace'],
+    [
+      'audit',
+      'steadyroll (audit, not applied): Deployment/web: in enforce mode, the next rollout would bring: surge, spread, sleep, grace',
+    ],
+  ])('says what a write that changes no template leaves undone, in %s mode', async (mode, warning) => {
+    const request = { operation: 'UPDATE', oldObject: withDefaults(deployment()) };
+    const { response } = await answer({ object: withDefaults(deployment({ replicas: 3 })), request, mode, decide });
+    expect(response.warnings).toEqual([warning]);
   });
 
   it("gives the engine the request's namespace, field manager and old object", async () => {
