@@ -2,16 +2,16 @@
 
 import { fixedAddressAnnotation } from '../rules/surge/fixed-addresses.ts';
 import { writableHostVolume } from '../rules/surge/hazards.ts';
-import { findHazards } from '../rules/surge/surge.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
 import { podAmount, type Resources } from '../workload/pod.ts';
 import { thousandths } from '../workload/quantity.ts';
 import { mayRefusePod } from '../workload/quota.ts';
 import { isPaused, pacingOf } from '../workload/rollout.ts';
 import { scaledCount } from '../workload/workload.ts';
+import * as advice from './advice.ts';
 import { domainsOf } from './placement.ts';
 import { type Peril, peril } from './risks.ts';
-import { atMinimum, replicasField, type Scene } from './scene.ts';
+import { atMinimum, type Scene } from './scene.ts';
 
 /** How many pods a roll may add, and how many it may lack. */
 interface Pace {
@@ -25,6 +25,8 @@ const USUAL = {
   DaemonSet: { maxSurge: 0, maxUnavailable: 1 },
   StatefulSet: { maxSurge: 0, maxUnavailable: 1 },
 } as const;
+
+const IN_PLACE = 'maxSurge: 0 and maxUnavailable: 1';
 
 function paceOf({ kind, surge: written, input, fewest: pods }: Scene): Pace {
   // Blue-green and routed traffic keep every old pod until the new ones serve.
@@ -40,21 +42,15 @@ function paceOf({ kind, surge: written, input, fewest: pods }: Scene): Pace {
 export function deployPerils(scene: Scene): Peril[] {
   const { object, kind, fewest } = scene;
   const { onDelete, recreate, partition } = pacingOf(object, kind);
-  if (onDelete)
-    return [
-      peril('manual-rollout', 'under OnDelete no pod changes until you delete it: set the strategy to RollingUpdate'),
-    ];
+  if (onDelete) {
+    const todo = 'delete its pods one at a time, in the order that the program needs';
+    return [peril('manual-rollout', `under OnDelete no pod changes until you delete it: ${todo}`)];
+  }
   if (isPaused(object)) return [peril('manual-rollout', 'it is paused, so no pod changes: set spec.paused to false')];
   if (partition >= scene.replicas) return [peril('manual-rollout', 'its partition keeps every pod as it is: lower it')];
   if (recreate) {
-    const advice = scene.claim
-      ? `with a ReadWriteMany volume for ${scene.claim.volume}, `
-      : 'if two pods can run at once, ';
     return [
-      peril(
-        'recreate',
-        `under Recreate every pod stops before a new one starts: ${advice}set strategy.type to RollingUpdate`,
-      ),
+      peril('recreate', `under Recreate every pod stops before a new one starts: ${advice.rollingUpdate(scene)}`),
     ];
   }
   const pace = paceOf(scene);
@@ -63,7 +59,7 @@ export function deployPerils(scene: Scene): Peril[] {
   return [
     isDark ? stopsFirst(scene) : undefined,
     perNode && pace.surge === 0 && !isDark
-      ? peril('node-gap', `each node is without a ready pod for a time: ${surgeAdvice(scene)}`)
+      ? peril('node-gap', `each node is without a ready pod for a time: ${advice.surge(scene)}`)
       : undefined,
     (perNode ? deadlockOnNode(scene, pace) : deadlockInPool(scene, pace)) ?? fullQuota(scene, pace),
     sharedVolume(scene, pace),
@@ -74,22 +70,13 @@ export function deployPerils(scene: Scene): Peril[] {
 function stopsFirst(scene: Scene): Peril {
   const { kind, fewest } = scene;
   const fact = `${fewest === 1 ? 'its only pod stops' : 'all its pods may stop'} before a new one is ready${atMinimum(scene)}`;
-  const advice = kind.strategy ? surgeAdvice(scene) : `set ${replicasField(scene)} to 2 or more`;
-  return peril('stops-first', `${fact}: ${advice}`);
+  return peril('stops-first', `${fact}: ${kind.strategy ? advice.surge(scene) : advice.secondReplica(scene)}`);
 }
 
-function surgeAdvice({ input, settings }: Scene): string {
-  const [hazard] = findHazards(input, settings.surge);
-  return hazard?.message.replace('no surge: ', 'surge may not work, since ') ?? 'set maxSurge: 1 and maxUnavailable: 0';
-}
-
-function surgeDeadlock({ findings, kind }: Scene, cause: string): Peril {
-  const isOurs = findings.some(({ code }) => code === 'surge-added');
-  const own = kind.behavesLike === 'DaemonSet' ? 'set maxSurge: 0 and maxUnavailable: 1' : 'set maxUnavailable: 1';
-  return peril(
-    'surge-deadlock',
-    `${cause}, and no old pod may stop first: ${isOurs ? `set the annotation ${ANNOTATIONS.maxSurge}: "0", or ` : ''}${own}`,
-  );
+function surgeDeadlock({ kind, fewest }: Scene, cause: string): Peril {
+  const values = kind.behavesLike === 'DaemonSet' ? IN_PLACE : 'maxUnavailable: 1';
+  const cost = fewest === 1 ? ', and the only pod is then down during a deploy' : '';
+  return peril('surge-deadlock', `${cause}, and no old pod may stop first: set ${values}${cost}`);
 }
 
 function heldAddress(scene: Scene, { unavailable }: Pace): Peril | undefined {
@@ -130,8 +117,7 @@ function deadlockInPool(scene: Scene, pace: Pace): Peril | undefined {
   for (const { topologyKey, bindsRoll, cause } of caps) {
     const places = hosts && bindsRoll ? domainsOf(hosts, topologyKey).count : Infinity;
     const fact = `${cause} leaves ${places} ${places === 1 ? 'place' : 'places'} for its pods`;
-    if (places < replicas)
-      return peril('surge-deadlock', `${fact}, and it asks for ${replicas}: add a node, or lower replicas`);
+    if (places < replicas) return peril('surge-deadlock', `${fact}, and it asks for ${replicas}: add a node`);
     if (places === replicas && pace.unavailable === 0) return surgeDeadlock(scene, `${fact}, all taken`);
   }
   return heldAddress(scene, pace);
@@ -139,21 +125,19 @@ function deadlockInPool(scene: Scene, pace: Pace): Peril | undefined {
 
 function sharedVolume({ kind, claim, hosts }: Scene, { surge, unavailable }: Pace): Peril | undefined {
   if (!claim || surge === 0) return undefined;
-  const advice =
-    kind.behavesLike === 'DaemonSet'
-      ? 'set maxSurge: 0'
-      : 'set strategy.type to Recreate, or use a ReadWriteMany volume';
+  const todo =
+    kind.behavesLike === 'DaemonSet' ? `set ${IN_PLACE}` : 'set strategy.type to Recreate, and plan for the gap';
   const sharesNode = !claim.takesOnePod && (hosts?.length === 1 || kind.behavesLike === 'DaemonSet');
   if (unavailable === 0 && !sharesNode) {
     const when = claim.takesOnePod ? '' : ', unless it lands on the same node';
     return peril(
       'single-writer-volume',
-      `the new pod waits for volume ${claim.volume}, which the old one keeps${when}: ${advice}`,
+      `the new pod waits for volume ${claim.volume}, which the old one keeps${when}: ${todo}`,
     );
   }
   return peril(
     'single-writer-volume',
-    `two pods may write to volume ${claim.volume}, or wait on its lock: ${advice}`,
+    `two pods may write to volume ${claim.volume}, or wait on its lock: ${todo}`,
     'lossy',
   );
 }
@@ -165,6 +149,6 @@ function sharedHost({ kind, template: { spec }, caps, settings }: Scene, { surge
   const network = !settings.allow.includes('hostNetwork') && spec.hostNetwork && kind.behavesLike === 'DaemonSet';
   if (!volume && !network) return undefined;
   const [what, hazard] = volume ? [`host volume ${volume.name}`, 'hostPath'] : ["the host's network", 'hostNetwork'];
-  const advice = `set maxSurge: 0, or the annotation ${ANNOTATIONS.allow}: ${hazard} if that does no harm`;
-  return peril('shared-host', `an old and a new pod may share ${what}, and any lock or port there: ${advice}`);
+  const todo = `set ${IN_PLACE}; or, if the program is built for that, the annotation ${ANNOTATIONS.allow}: ${hazard}`;
+  return peril('shared-host', `an old and a new pod may share ${what}, and any lock or port there: ${todo}`);
 }

@@ -2,10 +2,12 @@
 import { mayDouble } from '../engine/hold.ts';
 import { listNames } from '../workload/wording.ts';
 import { scaledCount } from '../workload/workload.ts';
+import { looserBudget, secondReplica } from './advice.ts';
 import type { Budget } from './neighbours.ts';
 import { domainsOf, huddles } from './placement.ts';
 import { type Peril, peril } from './risks.ts';
-import { atMinimum, replicasField, type Scene } from './scene.ts';
+import { atMinimum, type Scene } from './scene.ts';
+import { whyStateful } from './single-writer.ts';
 
 /** What a budget comes to, with this many of the workload's pods. */
 interface Allowance {
@@ -72,19 +74,17 @@ function goesDark(scene: Scene, hasNowhereToGo: boolean): Peril {
   if (scene.fewest === 1) {
     return peril(
       'one-replica',
-      `its only pod${atMinimum(scene)} is evicted before another starts: set ${replicasField(scene)} to 2 or more`,
+      `its only pod${atMinimum(scene)} is evicted before another starts: ${secondReplica(scene)}`,
     );
   }
-  const advice = hasNowhereToGo
-    ? 'let them run on a second node'
-    : 'add a PodDisruptionBudget with maxUnavailable: 1, or restart them to spread them';
+  const advice = hasNowhereToGo ? 'let them run on a second node' : 'add a PodDisruptionBudget with maxUnavailable: 1';
   return peril('one-node', `all its ready pods are on one node, and are evicted together: ${advice}`);
 }
 
 function unprotected({ node, neighbours, namespace }: Scene, budget: Budget | undefined): Peril[] {
   if (node || neighbours.isDenied('poddisruptionbudgets', namespace)) return [];
   const [fact, advice] = budget
-    ? [`the budget ${budget.name} keeps no pod`, 'give it']
+    ? [`the budget ${budget.name} keeps no pod`, 'change it to']
     : ['it has no disruption budget', 'add a PodDisruptionBudget with'];
   return [peril('no-budget', `${fact}, so drains of several nodes can take all its pods: ${advice} maxUnavailable: 1`)];
 }
@@ -106,8 +106,7 @@ function allowsNothing(scene: Scene, budget: Budget): Peril | undefined {
   const setting =
     maxUnavailable != null ? `maxUnavailable: ${maxUnavailable}` : `minAvailable: ${minAvailable ?? 'unset'}`;
   const fact = `the budget ${name} (${setting}) keeps ${desired} of ${expected}${atMinimum(scene)}, so it allows no eviction`;
-  const advice = maxUnavailable != null ? '' : `, or raise ${replicasField(scene)}`;
-  return peril('budget-allows-nothing', `${fact}: give it maxUnavailable: 1${advice}`);
+  return peril('budget-allows-nothing', `${fact}: ${looserBudget(scene, maxUnavailable == null)}`);
 }
 
 /** Ready pods are evicted while the budget has one to spare. Unready ones are while it is met, or under AlwaysAllow. */
@@ -120,9 +119,9 @@ function usedUp(scene: Scene, budget: Budget): Peril | undefined {
   );
   const holdsUnready = spare < 0 && !budget.evictsUnready && evicted.some(({ isReady }) => !isReady);
   if (!holdsUnready && !(spare <= 0 && evicted.some(({ isReady }) => isReady))) return undefined;
-  const advice = holdsUnready
-    ? 'set its unhealthyPodEvictionPolicy: AlwaysAllow, or mend those pods'
-    : 'mend the others first';
+  // A database's pod that is not ready may be recovering, and an eviction would start that again.
+  const mayEvict = holdsUnready && !whyStateful(scene);
+  const advice = `fix the pods that are not ready${mayEvict ? ', or set its unhealthyPodEvictionPolicy: AlwaysAllow' : ''}`;
   return peril(
     'unready-pods-block',
     `${ready} of the ${total} pods under the budget ${budget.name} are ready, so it allows no eviction: ${advice}`,
@@ -149,7 +148,7 @@ interface Nowhere {
 /** Why its pods can only run on one node at a time. */
 function whyTogether({ claim, kind, template }: Scene): string | undefined {
   if (claim && kind.behavesLike === 'Deployment')
-    return `volume ${claim.volume} ties its pods to one node; use a ReadWriteMany volume`;
+    return `volume ${claim.volume} ties its pods to one node; plan for the gap, or give each pod a volume of its own`;
   return huddles(template) ? 'required affinity ties its pods to one node; make that a preference' : undefined;
 }
 

@@ -20,6 +20,7 @@ import {
   survives,
 } from './risks.ts';
 import { type Scene, type Surroundings, sceneOf } from './scene.ts';
+import { whySingleWriter } from './single-writer.ts';
 
 export interface Prospects {
   readonly deploy: Outlook;
@@ -75,7 +76,9 @@ export function forecast({
     if (!planned || !today) return undefined;
     const risks = risksOf(planned);
     const outlook = { ...prospectsOf(planned, risks), risks, today: prospectsOf(today, risksOf(today)) };
-    return isOutOfReach || survives(outlook.drain) ? outlook : withHoldAdvice(outlook, planned);
+    return isOutOfReach || survives(outlook.drain) || whySingleWriter(planned)
+      ? outlook
+      : withHoldAdvice(outlook, planned);
   } catch (error) {
     if (error instanceof MalformedObjectError) return undefined;
     throw error;

@@ -12,12 +12,12 @@ type RiskRow = readonly [outlook: Exclude<Outlook, 'safe'>, need: string, summar
 /** `need` is what the workload lacks, in a few words. A code's outlook is the gravest that it gives. */
 // biome-ignore format: a table, one code a line
 export const RISKS = {
-  'recreate': ['outage', 'a rolling update', 'Deploy: under `Recreate`, every old pod stops before a new one starts.'],
-  'stops-first': ['outage', 'surge, or a second replica', 'Deploy: the strategy lets the last ready pod stop before its successor starts.'],
+  'recreate': ['outage', 'a planned gap, or a rolling update if safe', 'Deploy: under `Recreate`, every old pod stops before a new one starts.'],
+  'stops-first': ['outage', 'a planned gap, or surge if safe', 'Deploy: the strategy lets the last ready pod stop before its successor starts.'],
   'node-gap': ['lossy', 'surge on each node', 'Deploy: each node of a DaemonSet is without a ready pod for a time.'],
   'manual-rollout': ['stuck', 'someone to roll it', 'Deploy: under `OnDelete` or a full partition, or while paused, no pod is replaced.'],
   'surge-deadlock': ['stuck', 'room for the new pod', 'Deploy: the new pod needs the port, address, node or quota that the old one keeps until it is ready.'],
-  'single-writer-volume': ['stuck', 'a volume that both pods can use, or Recreate', 'Deploy: a rolling update starts a second pod for a volume that takes one node or one pod.'],
+  'single-writer-volume': ['stuck', 'Recreate', 'Deploy: a rolling update starts a second pod for a volume that takes one node or one pod.'],
   'shared-host': ['lossy', 'one writer on each node', 'Deploy: two pods share a host path or the host network, and with it any lock or port.'],
   'no-readiness-gate': ['lossy', "the load balancer's readiness gate", 'Deploy: a new pod is Ready before an AWS load balancer has it as a target.'],
   'no-readiness-probe': ['lossy', 'a readiness probe', 'A serving pod has no readiness probe, so it gets requests before it can answer.'],
@@ -25,7 +25,7 @@ export const RISKS = {
   'grace-too-short': ['lossy', 'a longer grace period', 'The sleep and the drain timeout need more than the grace period.'],
   'load-balancer-lag': ['lossy', 'a longer sleep', 'A cloud load balancer sends requests for longer than the pod sleeps.'],
   'sidecar-stops-first': ['lossy', 'a sidecar that stays', 'An injected sidecar leaves while the program still needs it.'],
-  'one-replica': ['outage', 'a second replica', 'Drain: the only pod is evicted before another starts.'],
+  'one-replica': ['outage', 'a planned gap, or a second pod if safe', 'Drain: the only pod is evicted before another starts.'],
   'one-node': ['outage', 'a second node, or a disruption budget', 'Drain: every ready pod is on one node, and no budget keeps one.'],
   'no-budget': ['lossy', 'a disruption budget', 'Drain: no budget keeps a pod, so drains of several nodes can take them all.'],
   'budget-allows-nothing': ['stuck', 'a budget that allows an eviction', "Drain: the budget allows no eviction, also by rounding or at an autoscaler's minimum."],

@@ -211,9 +211,65 @@ describe.each([
   });
 });
 
-it("does not advise a surge that would deadlock, in place of the owner's strategy", () => {
-  const { risks } = outlookOf(web({ ...mounting(CLAIMED), spec: rolling(0, 1) }));
-  expect(risks[0].message).toContain('surge may not work, since the old pod holds volume v');
+describe('advice', () => {
+  const RECREATE = { strategy: { type: 'Recreate' } };
+  const one = (options, make?) => web({ replicas: 1, ...options }, make);
+  const SINGLE_WRITERS = [
+    ['a Postgres StatefulSet', one({ container: { image: 'postgres:17' } }, statefulSet)],
+    ['a claim', one(mounting(CLAIMED))],
+    ['a claim under Recreate', one({ ...mounting(CLAIMED), spec: RECREATE })],
+    ['a claim under maxSurge 0', one({ ...mounting(CLAIMED), spec: rolling(0, 1) })],
+    ['a host path', one({ ...mounting({ hostPath: { path: '/data' } }), spec: rolling(0, 1) })],
+    ['a queue with no volume', one({ container: { image: 'example.com:5000/a/rabbitmq:4@sha256:0' }, spec: RECREATE })],
+    ['a controller with no leader election', one({ container: { args: ['--leader-elect=false'] } })],
+    ['a database under OnDelete', one({ spec: { updateStrategy: { type: 'OnDelete' } } }, statefulSet)],
+  ];
+  const ADDS_A_WRITER = /replicas|ReadWriteMany|RollingUpdate|maxSurge: 1|dev\/allow|AlwaysAllow|holdSeconds/;
+  const AROUND = [{}, { near: [budget({ minAvailable: 1 })] }, { near: [budget({ minAvailable: 1 })], pods: 'a!' }];
+
+  it.each(SINGLE_WRITERS)('never adds a pod to %s', (_what, workload) => {
+    for (const around of AROUND) {
+      const { risks } = outlookOf(workload, around);
+      expect(risks).not.toEqual([]);
+      for (const { message } of risks) expect(message).not.toMatch(ADDS_A_WRITER);
+    }
+    expect(outlookOf(workload).risks.find(({ code }) => code === 'one-replica').message).toContain('own replication');
+  });
+
+  it.each([
+    ['a web server', one({})],
+    ['a controller with leader election', one({ container: { args: ['--leader-elect'] } })],
+    ['an exporter', one({ container: { image: 'example.com/postgres/postgres-exporter:1' } })],
+  ])('names the condition for a second replica of %s', (_what, workload) => {
+    expect(outlookOf(workload).risks[0].message).toContain('if two of its pods can run at once, set replicas to 2');
+  });
+
+  const messageOf = (workload, code, around?) =>
+    outlookOf(workload, around).risks.find((risk) => risk.code === code)?.message;
+
+  it("changes the owner's own maxSurge, which no annotation reaches", () => {
+    expect(messageOf(one({ pod: apart(), spec: rolling(0, 1) }), 'stops-first')).toMatch(
+      /set maxSurge: 1 and maxUnavailable: 0$/,
+    );
+    expect(messageOf(one({ pod: apart(), spec: rolling(1, 0) }), 'stops-first')).toBeUndefined();
+  });
+
+  it('allows every hazard that withheld the surge', () => {
+    const large = { pod: { hostNetwork: true }, container: { ports: undefined, resources: { requests: { cpu: 4 } } } };
+    const [, allow] = /steadyroll.dev\/allow: (.*)$/.exec(messageOf(web(large, daemonSet), 'node-gap'));
+    const followed = web({ ...large, annotations: { 'steadyroll.dev/allow': allow } }, daemonSet);
+    expect(outlookOf(followed).deploy).toBe('safe');
+  });
+
+  it('offers no surge to a DaemonSet with a host port', () => {
+    expect(messageOf(web({ container: HOST_PORT }, daemonSet), 'node-gap')).toMatch(/plan for the gap$/);
+  });
+
+  it("frees a deadlock by a value that differs from Kubernetes' default", () => {
+    const around = { near: [quota({ pods: 2 })] };
+    expect(messageOf(web(), 'surge-deadlock', around)).toMatch(/: set maxUnavailable: 1$/);
+    expect(messageOf(web({ spec: rolling(undefined, 1) }), 'surge-deadlock', around)).toBeUndefined();
+  });
 });
 
 describe('under a written grace', () => {

@@ -1,0 +1,48 @@
+/** What to do about a risk, where that depends on whether two pods can run at once. None of it may cost data. */
+import { hazardsAmong } from '../rules/surge/hazards.ts';
+import { findHazards } from '../rules/surge/surge.ts';
+import { ANNOTATIONS } from '../workload/names.ts';
+import { replicasField, type Scene } from './scene.ts';
+import { whySingleWriter, whyStateful } from './single-writer.ts';
+
+const IF_TWO_CAN_RUN = 'if two of its pods can run at once';
+
+const plannedGap = (why: string): string =>
+  `${why}, so a second pod is safe only with the program's own replication or leader election; without that, plan for the gap`;
+
+export function secondReplica(scene: Scene): string {
+  const why = whySingleWriter(scene);
+  return why ? plannedGap(why) : `${IF_TWO_CAN_RUN}, set ${replicasField(scene)} to 2 or more`;
+}
+
+export function rollingUpdate(scene: Scene): string {
+  const why = whyStateful(scene);
+  if (why) return `keep Recreate: ${plannedGap(why)}`;
+  const [hazard] = findHazards(scene.input, scene.settings.surge);
+  const room = hazard ? ', and another node has room for one' : '';
+  return `${IF_TWO_CAN_RUN}${room}, set strategy.type to RollingUpdate`;
+}
+
+/** `allow` reaches only a surge that steadyroll withheld, and never one that the owner wrote. */
+export function surge(scene: Scene): string {
+  const { kind, input, settings, findings } = scene;
+  const why = whyStateful(scene);
+  if (why) return plannedGap(why);
+  const isPerNode = kind.behavesLike === 'DaemonSet';
+  const hazards = hazardsAmong(findHazards(input, settings.surge));
+  const blocker = hazards.find(({ name, deadlocks }) => deadlocks && (isPerNode || name === 'fixedAddress'));
+  if (blocker) return `a second pod cannot start beside the old one (${blocker.name}), so plan for the gap`;
+  const condition = `${IF_TWO_CAN_RUN}${isPerNode ? ' on one node' : ''}${hazards.length > 0 ? ', and there is room for one more' : ''}`;
+  const withheld = hazardsAmong(findings).map(({ name }) => name);
+  return withheld.length > 0 && !withheld.includes('hostPort')
+    ? `${condition}, set the annotation ${ANNOTATIONS.allow}: ${withheld.join(',')}`
+    : `${condition}, set maxSurge: 1 and maxUnavailable: 0`;
+}
+
+/** For a budget that allows no eviction. */
+export function looserBudget(scene: Scene, hasMinAvailable: boolean): string {
+  const change = hasMinAvailable ? 'replace its minAvailable with maxUnavailable: 1' : 'set its maxUnavailable to 1';
+  if (scene.fewest > 1) return change;
+  const gap = `${change}, and the only pod is then down during a drain`;
+  return hasMinAvailable && !whySingleWriter(scene) ? `${secondReplica(scene)}; or ${gap}` : gap;
+}

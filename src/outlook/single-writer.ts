@@ -1,0 +1,33 @@
+/**
+ * Signs that a second pod would be a second primary, or would split the data. They only decide which advice is safe to
+ * give, and never an outlook. A workload with none may still be such a program, so other advice names that condition.
+ */
+import { claimedVolume, writableHostVolume } from '../rules/surge/hazards.ts';
+import { pacingOf } from '../workload/rollout.ts';
+import { isZero, type Workload } from '../workload/workload.ts';
+
+/** By the image's last path segment. Each keeps its own data, with or without a volume. */
+const DATA_STORE =
+  /^(?:postgres(?:ql)?|postgis|timescaledb|mysql|mariadb|mssql|mongo(?:db)?|redis|valkey|keydb|memcached|etcd|zookeeper|consul|vault|rabbitmq|(?:cp-)?kafka|nats|activemq|mosquitto|eclipse-mosquitto|elasticsearch|opensearch|cassandra|couchdb|clickhouse|influxdb|neo4j|minio)(?:-server|-stack)?$/;
+const NO_LEADER_ELECTION = /^--?(?:enable-)?leader-elect(?:ion)?=false$/;
+
+const programOf = (image: unknown): string =>
+  /([^/:@]*)(?::[^/@]*)?(?:@.*)?$/.exec(String(image).slice(-300))?.[1] ?? '';
+
+/** Why it may lose or split data if two of its pods run on the same data. */
+export function whyStateful({ kind, template: { spec } }: Workload): string | undefined {
+  const volume = claimedVolume(spec) ?? writableHostVolume(spec);
+  if (volume) return `it writes to volume ${volume.name}`;
+  if (kind.behavesLike === 'StatefulSet') return `it is a ${kind.kind}`;
+  const store = spec.containers.map(({ image }) => programOf(image)).find((program) => DATA_STORE.test(program));
+  return store && `it runs ${store}`;
+}
+
+/** Also where its owner has said that two pods must not run at once. */
+export function whySingleWriter(workload: Workload): string | undefined {
+  const { object, kind, surge, template } = workload;
+  const words = template.spec.containers.flatMap(({ command, args }) => [...(command ?? []), ...(args ?? [])]);
+  const isOneAtATime = pacingOf(object, kind).recreate || (kind.behavesLike === 'Deployment' && isZero(surge.maxSurge));
+  if (words.some((word) => NO_LEADER_ELECTION.test(String(word)))) return 'its leader election is off';
+  return whyStateful(workload) ?? (isOneAtATime ? 'its strategy never runs an extra pod' : undefined);
+}
