@@ -43,6 +43,15 @@ describeWith(['helm4', 'promtool'], "the chart's alerts", () => {
     ),
   );
 
+  test.each([
+    ['no_error', false],
+    ['calling_webhook_error', true],
+    ['apiserver_internal_error', true],
+  ])('for rejections of type %s, firing is %s', (type, fires) => {
+    const rejections = calls('rejection_count', 'evictions.steadyroll.dev').replace('}', `,error_type="${type}"}`);
+    return check('SteadyrollCallsFailing', { [rejections]: `${absent(20)}1+1x20` }, { 20: fires, 35: fires });
+  });
+
   test('fires for the first failure after the API server restarts', () =>
     check(
       'SteadyrollCallsFailing',

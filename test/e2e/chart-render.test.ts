@@ -100,6 +100,7 @@ describeWith(['helm3', 'helm4'], 'the rendered chart', () => {
     }
     expect(metadata.labels['app.kubernetes.io/name']).toBe('steadyroll');
     expect(metadata.annotations).toEqual({
+      'admissions.enforcer/disabled': 'true',
       'steadyroll.dev/policy-configmap': `steadyroll-system/${chart.one('ConfigMap').metadata.name}`,
     });
   });

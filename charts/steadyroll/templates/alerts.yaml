@@ -26,11 +26,12 @@ spec:
             description: Writes go on without steadyroll, or fail under failurePolicy Fail. Check the pods.
         # From the API server, the only one that knows of calls that never arrived. Its counters begin at the first
         # failure, where they show no increase, so a new series counts too, unless it was only hidden by a failed scrape.
+        # A held eviction is a rejection too, with the error type no_error.
         - alert: SteadyrollCallsFailing
           expr: >-
             sum(
             {{- range $index, $counter := list "fail_open_count" "rejection_count" }}
-            {{- $calls := printf "apiserver_admission_webhook_%s{name=~%q}" $counter ".+[.]steadyroll[.]dev" }}
+            {{- $calls := printf "apiserver_admission_webhook_%s{name=~%q, error_type!=%q}" $counter ".+[.]steadyroll[.]dev" "no_error" }}
             {{ if $index }}or {{ end }}increase({{ $calls }}[10m]) > 0
             or ({{ $calls }} unless {{ $calls }} offset 10m unless on (job, instance) up offset 10m == 0)
             {{- end }}

@@ -36,7 +36,9 @@ metadata:
   labels:
     {{- include "steadyroll.labels" . | nindent 4 }}
   annotations:
-    {{- merge $annotations (.Values.webhook.annotations | default dict) | toYaml | nindent 4 }}
+    {{- /* AKS would edit each namespaceSelector, and Helm 4 then fail on the conflict. Ours leave its namespaces out anyway. */}}
+    {{- $aksOptOut := dict "admissions.enforcer/disabled" "true" }}
+    {{- merge $annotations (.Values.webhook.annotations | default dict) $aksOptOut | toYaml | nindent 4 }}
 webhooks:
   {{- /* Each mode has two entries: one for workloads, and one for copies of Pods. */}}
   {{- range $forCopies := list false true }}
