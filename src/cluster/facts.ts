@@ -3,8 +3,9 @@ import { ASSUMED_FACTS, type ClusterFacts } from '../rules/rule.ts';
 import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
 import { type Quota, quotasByNamespace, readQuota } from '../workload/quota.ts';
 import type { KubeObject } from '../workload/types.ts';
-import { type ClusterClient, ClusterError, hasStatus } from './client.ts';
+import { absentOn, type ClusterClient, ClusterError, hasStatus } from './client.ts';
 import { pathOf, QUOTAS } from './discovery.ts';
+import { readHasKarpenter } from './karpenter.ts';
 import { SchemaReader } from './schemas.ts';
 import { readZones } from './zones.ts';
 
@@ -51,9 +52,11 @@ export async function readClusterFacts(client: ClusterClient, options: FactOptio
   }
 
   const assumed = ASSUMED_FACTS;
-  const [minorVersion, zones, quotas, prunedFields] = await Promise.all([
+  const [minorVersion, zones, hasKarpenter, quotas, prunedFields] = await Promise.all([
     unlessDenied(readMinorVersion(client, signal), `may not read /version: assuming 1.${assumed.minorVersion}`),
     unlessDenied(readZones(client, signal), 'may not list nodes: assuming one zone'),
+    // The note on nodes covers this denial too.
+    readHasKarpenter(client, signal).catch(absentOn(403)),
     unlessDenied(readQuotas(), 'may not list resourcequotas: assuming none'),
     unlessDenied(
       new SchemaReader(client).read(kinds, signal),
@@ -63,6 +66,7 @@ export async function readClusterFacts(client: ClusterClient, options: FactOptio
   const facts = {
     ...assumed,
     ...zones,
+    hasKarpenter,
     prunedFields,
     minorVersion: minorVersion ?? assumed.minorVersion,
     quotas: quotasByNamespace(quotas ?? []),

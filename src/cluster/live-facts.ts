@@ -9,6 +9,7 @@ import type { ClusterClient } from './client.ts';
 import { NAMESPACES, pathOf, QUOTAS } from './discovery.ts';
 import { placedQuota, readMinorVersion } from './facts.ts';
 import { follow } from './follow.ts';
+import { readHasKarpenter } from './karpenter.ts';
 import { labelsOf, readLabelsNow } from './namespaces.ts';
 import { type PrunedFields, SchemaReader } from './schemas.ts';
 import { readZones } from './zones.ts';
@@ -84,7 +85,12 @@ export class LiveFacts implements FactSource {
     this.#repeat('version', interval, async () =>
       this.#take('version', { minorVersion: await readMinorVersion(client, signal) }),
     );
-    this.#repeat('nodes', interval, async () => this.#take('nodes', await readZones(client, signal)));
+    this.#repeat('nodes', interval, async () =>
+      this.#take('nodes', {
+        ...(await readZones(client, signal)),
+        hasKarpenter: await readHasKarpenter(client, signal),
+      }),
+    );
     this.#repeat('schemas', interval, () => this.#readSchemas());
     this.#repeat('resourcequotas', FIRST_RETRY_MILLISECONDS, () =>
       follow(client, options.intervalSeconds, signal, {
@@ -177,11 +183,12 @@ export class LiveFacts implements FactSource {
     if (!NEEDED_PARTS.every((part) => this.#readAt.has(part))) return;
     const prunedFields = new Map([...this.#unpublished, ...this.#published]);
     this.#current = this.#options.adjust({ ...this.#read, prunedFields });
-    const { minorVersion, zoneCount, hasUnzonedNodes, quotas } = this.#current;
+    const { minorVersion, zoneCount, hasUnzonedNodes, hasKarpenter, quotas } = this.#current;
     const line = {
       kubeVersion: `1.${minorVersion}`,
       zoneCount,
       hasUnzonedNodes,
+      hasKarpenter,
       quotaNamespaces: quotas.size,
     };
     if (JSON.stringify(line) !== this.#lastLogged) this.#options.log.info(line, 'cluster facts');

@@ -51,6 +51,7 @@ export function addClusterFlags(command: Command, help: FlagHelp = {}): Command 
 export interface FactFlags {
   readonly kubeVersion?: string | undefined;
   readonly zones?: boolean | undefined;
+  readonly karpenter?: boolean | undefined;
   readonly namespaceLabel?: StringMap | undefined;
 }
 
@@ -60,7 +61,8 @@ export function addFactFlags(command: Command): Command {
       '--kube-version <version>',
       `Kubernetes version to assume (with no cluster: 1.${ASSUMED_FACTS.minorVersion})`,
     )
-    .option('--zones', 'assume several zones, and a zone label on every node');
+    .option('--zones', 'assume several zones, and a zone label on every node')
+    .option('--karpenter', 'assume that Karpenter makes the nodes');
 }
 
 /** The fact flags, and `--namespace-label`: for the commands that read files. */
@@ -88,6 +90,7 @@ export function factsFromFlags(flags: FactFlags, base: ClusterFacts = ASSUMED_FA
     ...base,
     ...(flags.kubeVersion !== undefined && { minorVersion: parseMinorVersion(flags.kubeVersion) }),
     ...(flags.zones && { zoneCount: Math.max(base.zoneCount, 2), hasUnzonedNodes: false }),
+    ...(flags.karpenter && { hasKarpenter: true }),
     ...(flags.namespaceLabel && { assumedNamespaceLabels: flags.namespaceLabel }),
   };
 }

@@ -42,7 +42,7 @@ export function registerServe(program: Command): void {
     .option('--dry-run', 'add nothing: every route behaves as /audit', false)
     .option(
       '--facts-interval <seconds>',
-      'how often version, zones and schemas are read',
+      'how often version, nodes and schemas are read',
       numberFrom(1, HOUR_SECONDS),
       FACTS_INTERVAL_SECONDS,
     )

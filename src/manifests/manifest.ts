@@ -2,6 +2,7 @@
 import type { ClusterFacts } from '../rules/rule.ts';
 import { lineFinder } from '../workload/file-text.ts';
 import { isObject, type JsonObject } from '../workload/json.ts';
+import { showsKarpenter } from '../workload/karpenter.ts';
 import { type Quota, quotasByNamespace, readQuota } from '../workload/quota.ts';
 import type { KubeObject, StringMap } from '../workload/types.ts';
 import { type KeyPath, offsetOf, type SourceDocument } from '../workload/yaml/tree.ts';
@@ -80,20 +81,23 @@ export function namespaceOf(object: KubeObject, fallback: string): string {
   return typeof namespace === 'string' && namespace !== '' ? namespace : fallback;
 }
 
-/** Whether `withFactsFrom` has a use for this object. */
-export const statesFact = ({ apiVersion, kind }: KubeObject): boolean =>
+const isQuotaOrNamespace = ({ apiVersion, kind }: KubeObject): boolean =>
   apiVersion === 'v1' && (kind === 'ResourceQuota' || kind === 'Namespace');
 
-/** A ResourceQuota or Namespace among the objects counts as one in the cluster. Pass the objects of all files. */
+/** Whether `withFactsFrom` has a use for this object. */
+export const statesFact = (object: KubeObject): boolean => isQuotaOrNamespace(object) || showsKarpenter(object);
+
+/** A ResourceQuota, a Namespace or a sign of Karpenter counts as one in the cluster. Pass the objects of all files. */
 export function withFactsFrom(facts: ClusterFacts, objects: readonly KubeObject[], fallback: string): ClusterFacts {
   const quotas: [string, Quota][] = [];
   const namespaceLabels = new Map<string, StringMap>();
-  for (const object of objects.filter(statesFact)) {
+  for (const object of objects.filter(isQuotaOrNamespace)) {
     const { name, labels } = object.metadata ?? {};
     if (object.kind === 'ResourceQuota') quotas.push([namespaceOf(object, fallback), readQuota(object)]);
     else if (typeof name === 'string' && isObject(labels)) {
       namespaceLabels.set(name, Object.assign(namespaceLabels.get(name) ?? {}, labels));
     }
   }
-  return { ...facts, quotas: quotasByNamespace(quotas), namespaceLabels };
+  const hasKarpenter = facts.hasKarpenter || objects.some(showsKarpenter);
+  return { ...facts, hasKarpenter, quotas: quotasByNamespace(quotas), namespaceLabels };
 }

@@ -15,6 +15,8 @@ export interface ClusterFacts {
   readonly zoneCount: number;
   /** Whether some schedulable node has no zone label. */
   readonly hasUnzonedNodes: boolean;
+  /** Whether Karpenter makes nodes here. */
+  readonly hasKarpenter?: boolean;
   /** By namespace. */
   readonly quotas: ReadonlyMap<string, readonly Quota[]>;
   /** By namespace. */
@@ -25,7 +27,7 @@ export interface ClusterFacts {
   readonly prunedFields?: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
-/** What is assumed with no cluster to ask: a current version, one zone and no quota. */
+/** What is assumed with no cluster to ask: a current version, one zone, no Karpenter and no quota. */
 export const ASSUMED_FACTS: ClusterFacts = {
   minorVersion: 34,
   zoneCount: 1,

@@ -7,6 +7,7 @@ import { isEmpty } from '../workload/json.ts';
 import { HOSTNAME_KEY, ZONE_KEY } from '../workload/names.ts';
 import type { NodeSelectorTerm, PodAffinity, PodSpec } from '../workload/pod.ts';
 import type { LabelSelector } from '../workload/types.ts';
+import { replacesInPlace } from './in-place.ts';
 import { type CodeTable, type Rule, type RuleInput, type Ruling, repeatsApart, schemaLacks } from './rule.ts';
 import { claimedVolume } from './surge/hazards.ts';
 
@@ -18,9 +19,13 @@ export interface SpreadInjection {
   readonly revisionLabel?: string;
 }
 
+const CHOICES = ['auto', 'always', 'never'] as const;
+type Choice = (typeof CHOICES)[number];
+
 interface SpreadSettings {
   readonly maxSkew: number;
-  readonly zone: 'auto' | 'always' | 'never';
+  readonly hostname: Choice;
+  readonly zone: Choice;
   readonly minReplicas: number;
   /** Replaces the kind's own label, for a Deployment whose pods a Rollout makes through `workloadRef`. */
   readonly revisionLabel?: string;
@@ -31,6 +36,9 @@ const CODES = {
   'spread-added': ['changed', 'info', 'A soft spread across nodes was added.'],
   'spread-zone-added': ['changed', 'info', 'A soft spread across zones was added.'],
   'spread-owner-set': ['withheld', 'info', 'The owner has a constraint on that topology key.'],
+  'spread-karpenter': ['withheld', 'info', 'Karpenter makes the nodes, and would launch one for each replica to meet a spread across them.'],
+  'spread-hostname-disabled': ['withheld', 'info', 'The policy sets `spread.hostname: never`.'],
+  'spread-single-pod': ['withheld', 'info', 'Hazard `singlePod`: the workload never runs two pods, and taking a spread out again would be an outage.'],
   'spread-affinity': ['withheld', 'info', 'The owner places pods by affinity or anti-affinity on the hostname.'],
   'spread-pinned': ['withheld', 'info', 'The pods are pinned to one node.'],
   'spread-volume-claim': ['withheld', 'info', 'Hazard `volumeClaim`: replicas that share a volume may have to share a node.'],
@@ -46,18 +54,22 @@ type SpreadRuling = Ruling<typeof CODES, SpreadInjection>;
 export const spread: Rule<'spread', SpreadSettings, typeof CODES, SpreadInjection> = {
   name: 'spread',
   summary: 'Prefer different nodes and zones for the replicas.',
-  defaults: { maxSkew: 1, zone: 'auto', minReplicas: 0 },
+  defaults: { maxSkew: 1, hostname: 'auto', zone: 'auto', minReplicas: 0 },
   keys: ({ optional, wholeNumber, choice, labelKey }) => ({
     maxSkew: optional('The maxSkew of each constraint.', wholeNumber(1)),
+    hostname: optional(
+      'Whether to spread across nodes: auto (unless Karpenter makes them), always or never.',
+      choice(CHOICES),
+    ),
     zone: optional(
       'Whether to spread across zones too: auto (with two or more zones, all nodes labelled), always or never.',
-      choice(['auto', 'always', 'never']),
+      choice(CHOICES),
     ),
     minReplicas: optional('A workload with fewer replicas gets no spread.', wholeNumber(0)),
     revisionLabel: optional("The pod label that tells revisions apart, in place of the kind's own.", labelKey),
   }),
   codes: CODES,
-  hazards: [],
+  hazards: ['singlePod'],
   sectionOf: (kind) => [...kind.template, 'spec', 'topologySpreadConstraints'],
   adds: { purpose: 'Replicas apart, by node and zone', toPods: 'a spread', plan },
 };
@@ -103,6 +115,10 @@ function reasonToWithhold(input: RuleInput, settings: SpreadSettings): SpreadRul
     const message = `no spread: volume ${volume.name} may tie the pods to one node (to accept, allow volumeClaim)`;
     return { code: 'spread-volume-claim', message };
   }
+  if (!allow.includes('singlePod') && runsSinglePod(input)) {
+    const message = 'no spread: it runs one pod, even during a roll (if it will be scaled up, allow singlePod)';
+    return { code: 'spread-single-pod', message };
+  }
   if (settings.zone === 'auto' && facts.zoneCount > 1 && facts.hasUnzonedNodes) {
     return {
       code: 'spread-mixed-zones',
@@ -112,12 +128,34 @@ function reasonToWithhold(input: RuleInput, settings: SpreadSettings): SpreadRul
   return schemaLacks(input, 'spread');
 }
 
+/**
+ * A spread would do nothing there, and each restart, such as the one that takes it out again, is an outage. Zero replicas
+ * say nothing of how many will run, and a value that goes into the Pod leaves with no restart.
+ */
+function runsSinglePod(input: RuleInput): boolean {
+  return !input.onPod && !!input.kind.replicas && input.replicas === 1 && replacesInPlace(input);
+}
+
+function reasonToSkipNodes({ facts }: RuleInput, { hostname }: SpreadSettings): SpreadRuling | undefined {
+  if (hostname === 'never') {
+    return { code: 'spread-hostname-disabled', message: 'no spread across nodes: spread.hostname is never' };
+  }
+  if (hostname === 'always' || !facts.hasKarpenter) return undefined;
+  // It first treats `ScheduleAnyway` as required, and can always meet it with one more node.
+  const message =
+    'no spread across nodes: Karpenter would launch a node for each replica; ' +
+    'if its preference policy is Ignore, set spread.hostname: always';
+  return { code: 'spread-karpenter', message };
+}
+
 function spreadOver(topologyKey: string, input: RuleInput, settings: SpreadSettings): SpreadRuling {
   const { spec } = input.template;
   const across = topologyKey === ZONE_KEY ? 'zones' : 'nodes';
   if (spec.topologySpreadConstraints?.some((entry) => entry.topologyKey === topologyKey)) {
     return { code: 'spread-owner-set', message: `no spread across ${across}: the owner's constraint stays` };
   }
+  const skipped = topologyKey === HOSTNAME_KEY && reasonToSkipNodes(input, settings);
+  if (skipped) return skipped;
   const { maxSkew } = settings;
   const revisionLabel = usableRevisionLabel(input, settings);
   const injection: SpreadInjection = revisionLabel

@@ -13,7 +13,7 @@ metadata:
   labels:
     {{- include "steadyroll.labels" . | nindent 4 }}
 rules:
-  # Zone labels, and what each quota limits.
+  # The nodes' zone and Karpenter labels, and what each quota limits.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list]

@@ -108,7 +108,7 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
       flags.node && `drain of node ${flags.node}`,
     ];
     const isLabelOnly = session.installation.state === 'absent' && found.workloads.some(({ mode }) => mode);
-    const isWhatIf = flags.kubeVersion !== undefined || flags.zones;
+    const isWhatIf = flags.kubeVersion !== undefined || flags.zones || flags.karpenter;
     return {
       source: 'cluster',
       subject: [`cluster ${session.client.context}`, ...scope].filter(Boolean).join(', '),
@@ -124,6 +124,6 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
   });
 }
 
-function describeFacts({ minorVersion, zoneCount }: ClusterFacts): string {
-  return `Kubernetes 1.${minorVersion}, ${zoneCount > 1 ? 'several zones' : 'one zone'}`;
+function describeFacts({ minorVersion, zoneCount, hasKarpenter }: ClusterFacts): string {
+  return `Kubernetes 1.${minorVersion}, ${zoneCount > 1 ? 'several zones' : 'one zone'}${hasKarpenter ? ', Karpenter' : ''}`;
 }

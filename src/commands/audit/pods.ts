@@ -42,5 +42,7 @@ function advice({ findings, status }: WorkloadReport): string {
     return 'new Pods get a spread, so delete these one at a time';
   if (spread?.outcome === 'waiting') return 'the next rollout adds a spread, and steadyroll adopt starts one';
   if (spread?.outcome === 'changed') return 'a spread would move them apart at the next rollout';
+  if (findings.some(({ code }) => code === 'spread-karpenter'))
+    return 'Karpenter packs pods together; spread.hostname: always parts them, at up to a node for each replica';
   return 'no running pod is ever moved, so restart them once another node has room';
 }

@@ -18,7 +18,7 @@ interface FixFlags extends FactFlags {
 
 const HELP = `
 Only the needed lines are added; comments and layout stay. It contacts no cluster, and assumes
-one zone and no quota, unless a ResourceQuota is among the manifests.
+one zone, and no quota or Karpenter unless the manifests show them.
 
 Examples:
   steadyroll fix k8s/ --diff                 see what would change

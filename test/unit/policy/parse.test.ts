@@ -92,7 +92,7 @@ describe('a bad policy', () => {
       'policy.yaml:2: overrides[0].match.kinds[0]: "deployment" is no known kind (did you mean Deployment?): it must be Deployment, DaemonSet, StatefulSet, Rollout or one declared under kinds',
       'policy.yaml:4: overrides[0].shutdown.graceSeconds: 20 is out of range: it must be from 45 to 600 (preStop 5 + stop 10 + margin 15 + minDrain 15 = 45)',
       'policy.yaml:8: defaults.spread.zone: repeats the key at line 7: keep one',
-      'policy.yaml:9: defaults.spread.maxskew: unknown key (did you mean maxSkew?): it must be maxSkew, zone, minReplicas or revisionLabel',
+      'policy.yaml:9: defaults.spread.maxskew: unknown key (did you mean maxSkew?): it must be maxSkew, hostname, zone, minReplicas or revisionLabel',
     ]);
   });
 

@@ -7,6 +7,7 @@ const HOSTNAME = 'kubernetes.io/hostname';
 const ZONE = 'topology.kubernetes.io/zone';
 const soft = { maxSkew: 1, topologyKey: HOSTNAME, whenUnsatisfiable: 'ScheduleAnyway' };
 const claim = { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
+const recreate = { strategy: { type: 'Recreate' } };
 const keysOf = ({ pod }) => pod.topologySpreadConstraints?.map(({ topologyKey }) => topologyKey);
 const preferring = (kind, topologyKey) => ({
   affinity: {
@@ -62,6 +63,36 @@ describe('spread', () => {
   });
 
   it.each([
+    ['auto', true, 3, [ZONE], 'spread-karpenter'],
+    ['auto', true, 1, undefined, 'spread-karpenter'],
+    ['auto', false, 3, [HOSTNAME, ZONE], 'spread-added'],
+    ['always', true, 3, [HOSTNAME, ZONE], 'spread-added'],
+    ['never', false, 3, [ZONE], 'spread-hostname-disabled'],
+  ])(
+    'with hostname %s, Karpenter %s and %i zones, spreads over %j',
+    (hostname, hasKarpenter, zoneCount, keys, code) => {
+      const decision = decided(deployment(), {
+        settings: { spread: { hostname } },
+        facts: { hasKarpenter, zoneCount },
+      });
+      expect(keysOf(decision)).toEqual(keys);
+      expect(decision.codes).toContain(code);
+    },
+  );
+
+  it.each([
+    ['two replicas under Recreate', deployment({ spec: recreate })],
+    ['a StatefulSet that is scaled to zero', statefulSet({ replicas: 0 })],
+    ['one replica that surges', deployment({ replicas: 1, spec: { strategy: { rollingUpdate: { maxSurge: 1 } } } })],
+    ['a single pod that allows it', statefulSet({ replicas: 1, annotations: { 'steadyroll.dev/allow': 'singlePod' } })],
+  ])('is added to %s', (_name, object) => {
+    expect(keysOf(decided(object))).toEqual([HOSTNAME]);
+  });
+
+  it.each([
+    ['spread-single-pod', statefulSet({ replicas: 1 })],
+    ['spread-single-pod', deployment({ replicas: 1, spec: recreate })],
+    ['spread-single-pod', deployment({ replicas: 1, spec: { strategy: { rollingUpdate: { maxSurge: '0%' } } } })],
     ['spread-per-node', daemonSet()],
     [
       'spread-owner-set',
