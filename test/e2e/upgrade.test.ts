@@ -2,6 +2,7 @@
 import { describe } from 'vitest';
 import { builtRelease, RELEASES } from '../support/releases.ts';
 import { describeWith } from '../support/suite.ts';
+import { changedDefaults } from './upgrade/changed-defaults.ts';
 import { interfaces } from './upgrade/interfaces.ts';
 import { liveObjects } from './upgrade/live-objects.ts';
 
@@ -12,3 +13,7 @@ for (const commit of RELEASES) {
     describe('what it has written into a cluster', () => liveObjects(release));
   });
 }
+
+describeWith(['releases', 'control-plane', 'helm3', 'helm4'], 'the defaults that have changed since 8785b6a', () =>
+  changedDefaults(() => builtRelease('8785b6a')),
+);

@@ -7,7 +7,7 @@ import { removeDir } from './scratch.ts';
 import { installOnce } from './tools.ts';
 
 /** The commit of every release that this build must be able to replace. A new release is added here. */
-export const RELEASES = ['4411e84'];
+export const RELEASES = ['4411e84', '8785b6a'];
 
 export interface Release {
   /** Its source tree. */

@@ -13,7 +13,6 @@ const DRAIN_ENV = 'SHUTDOWN_TIMEOUT_SECONDS';
 interface Case extends Partial<Service> {
   readonly label: string;
   readonly passesDrain?: boolean;
-  readonly limit?: string[];
 }
 
 const CASES: readonly Case[] = [
@@ -50,11 +49,11 @@ export function traffic(): Promise<Table> {
       peer: { drainEnv: DRAIN_ENV },
     });
     const rows: Row[] = [];
-    for (const { label, limit, passesDrain, ...service } of CASES) {
+    for (const { label, passesDrain, ...service } of CASES) {
       const outcomes = await inEachWay(plane, passesDrain ? draining : builtIn, (namespace) =>
         rollUnderLoad(plane.api, namespace, { program: {}, lagSeconds: LAG_SECONDS, ...service }),
       );
-      rows.push({ label, limit, chance, outcomes });
+      rows.push({ label, chance, outcomes });
     }
     const caption =
       `One rollout of ${REPLICAS} replicas under ${REQUESTS_PER_SECOND} requests a second: requests lost, processes that took SIGKILL, and the longest time ` +

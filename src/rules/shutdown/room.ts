@@ -4,7 +4,6 @@
  * Hazard `writtenGrace`: a program may need all of a grace that its owner wrote. Only a known drain timeout shows that
  * it does not.
  */
-import { ANNOTATIONS } from '../../workload/names.ts';
 import { type Container, KUBERNETES_GRACE_SECONDS, nativeSidecars } from '../../workload/pod.ts';
 import type { RuleInput } from '../rule.ts';
 import { type OwnerShutdown, settingName } from './owner-shutdown.ts';
@@ -85,9 +84,9 @@ function whyNoRoom(
   if (fits && !isHazard) return undefined;
 
   const enough = graceWithSleep(settings, sleep, isHazard || drain === undefined ? grace : 0, drain);
-  const advice = `raise the ${what} to ${enough}${isHazard ? ` and annotate ${ANNOTATIONS.sleepSeconds}: "${sleep}"` : ''}`;
+  const advice = `raise the ${what} to ${enough}${isHazard ? ` and allow ${WRITTEN_GRACE}` : ''}`;
   if (fits) {
-    const message = `no sleep: it would take ${sleep}s of the owner's ${what} of ${grace}s; ${advice} (to accept, allow ${WRITTEN_GRACE})`;
+    const message = `no sleep: it would take ${sleep}s of the ${what} of ${grace}s that the owner wrote; ${advice}`;
     return { code: 'sleep-written-grace', message };
   }
   const result = left <= 0 ? 'leaves nothing' : `= ${left}s, under stop ${stopSeconds} + the owner's ${drain}s drain`;

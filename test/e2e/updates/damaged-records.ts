@@ -8,7 +8,6 @@ import {
   podSpecOf,
   podsOf,
   settingsOf,
-  sleepHook,
   waitFor,
 } from '../../support/index.ts';
 import { type App, image, inContainer, inPod, label, recordsOf } from './app.ts';

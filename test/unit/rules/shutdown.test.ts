@@ -163,10 +163,8 @@ describe('hazard writtenGrace', () => {
 
   it.each([0, 3, 10, 30])('following the advice for a grace of %i gives a sleep that costs it nothing', (grace) => {
     const { message } = decided(withGrace(grace)).findings.find(({ code }) => code.startsWith('sleep-'));
-    const [, raised, sleep] = /raise the grace to (\d+) and annotate steadyroll.dev\/sleep-seconds: "(\d+)"/.exec(
-      message,
-    );
-    expect(sleepsOf(decided(withGrace(Number(raised), asks(sleep))))).toEqual([5]);
+    const [, raised] = /raise the grace to (\d+) and allow writtenGrace/.exec(message);
+    expect(sleepsOf(decided(withGrace(Number(raised)), allowed))).toEqual([5]);
     expect(Number(raised) - 5).toBe(Math.max(grace, 1));
   });
 });
