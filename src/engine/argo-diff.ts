@@ -21,7 +21,7 @@ const FIELD_MANAGERS = ['argocd-controller', 'argocd-application-controller'];
 const isArgo = ({ manager = '' }: ManagedFieldsEntry): boolean => FIELD_MANAGERS.includes(manager);
 
 /** Argo CD may track by `app.kubernetes.io/instance`, but so many charts set that label that only its writes tell. */
-export function isTrackedByArgo(object: KubeObject, fieldManager: string | undefined): boolean {
+export function isTrackedByArgo(object: KubeObject, fieldManager?: string): boolean {
   const { annotations, labels } = object.metadata ?? {};
   if (annotations?.[TRACKING_ANNOTATION] || labels?.[TRACKING_LABEL]) return true;
   return isArgo({ manager: fieldManager }) || managersOf(object).some(isArgo);
@@ -59,12 +59,13 @@ export function findDrift(
     const cause = !known?.has(lacking) && causeOfDrift(authorship, value);
     if (!cause) continue;
     const advice = `with ServerSideDiff, allow ${ARGO_DIFF_HAZARD}`;
-    const message = `no ${fieldOf(value).topic(value)}: Argo CD would stay OutOfSync, since the manifest ${cause} (${advice})`;
+    const message = `no ${fieldOf(value).topic(value)}: Argo CD would stay OutOfSync; ${cause} (${advice})`;
     return { field: value.field, lacking, finding: finding(code, message) };
   }
   return undefined;
 }
 
+/** In words for the owner: what to edit, where an edit helps. */
 function causeOfDrift({ evidence, authored }: Authorship, value: Injection): string | undefined {
   const { kind, applied, appliers } = evidence;
   const path = managedPathOf(value, evidence);
@@ -73,7 +74,7 @@ function causeOfDrift({ evidence, authored }: Authorship, value: Injection): str
     const isInAtomicList = mergesListsByKey(kind)
       ? fieldOf(value).isInAtomicList && owns(applier, path)
       : ownsEnclosingList(applier, path);
-    return isInAtomicList ? 'sets the list that would hold it, which a server-side apply replaces whole' : undefined;
+    return isInAtomicList ? 'its server-side apply replaces the whole list' : undefined;
   }
   // A sync with `Replace=true` leaves no copy of the manifest. The owner's part of the object is the nearest thing.
   const manifest = applied?.manifest ?? withEdits(evidence, authored);
@@ -88,7 +89,7 @@ function dropsTemplateRecord(manifest: unknown, kind: Kind): string | undefined 
   const metadata = getIn(manifest, [...kind.template, 'metadata']);
   const annotations = isObject(metadata) ? metadata.annotations : undefined;
   const isDropped = annotations === null || (isNormalised(kind) && isObject(annotations) && isEmpty(annotations));
-  return isDropped ? "has an empty annotations key in its pod template, which drops steadyroll's record" : undefined;
+  return isDropped ? "remove the pod template's empty annotations key" : undefined;
 }
 
 /** A Deployment's strategy is merged with `$retainKeys`: once the manifest names one key, the others go. */
@@ -96,20 +97,20 @@ function dropsRollingUpdate(manifest: unknown, kind: Kind): string | undefined {
   if (!mergesListsByKey(kind) || kind.behavesLike !== 'Deployment') return undefined;
   const strategy = getIn(manifest, ['spec', 'strategy']);
   const isDropped = isObject(strategy) && strategy.type != null && strategy.rollingUpdate === undefined;
-  return isDropped ? 'has strategy.type without rollingUpdate; remove strategy, or add rollingUpdate: {}' : undefined;
+  return isDropped ? 'add rollingUpdate: {} beside strategy.type' : undefined;
 }
 
 /** Follows a `managedFields` path through the manifest. The merge keeps whatever the manifest says nothing of. */
 function dropsPath(node: unknown, [segment, ...rest]: Path, kind: Kind, key = ''): string | undefined {
-  if (node === null) return `has ${key}: null; remove that line`;
+  if (node === null) return `remove ${key}: null from the manifest`;
   // After its prefix, a segment is a field's name, or the keys of a list entry as JSON.
   const step = segment?.slice(2);
   if (!Array.isArray(node)) return step && isObject(node) ? dropsPath(node[step], rest, kind, step) : undefined;
 
   const entry = step && segment?.startsWith('k:') && node.find(hasKeys(JSON.parse(step)));
   if (entry) return dropsPath(entry, rest, kind, key);
-  if (node.length === 0) return `has ${key}: []; remove that line`;
-  return step && mergesListsByKey(kind) ? undefined : `sets ${key}, a list that is compared whole`;
+  if (node.length === 0) return `remove ${key}: [] from the manifest`;
+  return step && mergesListsByKey(kind) ? undefined : `it compares the whole ${key} list`;
 }
 
 function hasKeys(keys: JsonObject): (entry: unknown) => boolean {

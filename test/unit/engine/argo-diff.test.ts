@@ -35,7 +35,9 @@ describe('hazard argoDiff', () => {
 
   it('says what in the manifest causes it, and what to do', () => {
     const { findings } = admitted(applied(deployment({ ...TYPE_ONLY, ...TRACKED })));
-    expect(findings[0].message).toMatch(/^no surge: Argo CD .*strategy\.type.*rollingUpdate: \{\}.*allow argoDiff/);
+    expect(findings[0].message).toMatch(
+      /^no surge: Argo CD .*add rollingUpdate: \{\} beside strategy\.type.*allow argoDiff/,
+    );
   });
 
   it('withholds nothing from a file, whose values go into git', () => {
@@ -67,6 +69,8 @@ describe('hazard argoDiff', () => {
   it('adds no sleep where the grace period cannot grow for it', () => {
     const decision = admitted(applied(deployment({ ...TRACKED, pod: { terminationGracePeriodSeconds: null } })));
     expect(withheld(decision)).toEqual(['grace-argo-diff']);
+    // The longest of these messages, held to the length of every other.
+    expect(decision.findings.find(({ code }) => code === 'grace-argo-diff').message.length).toBeLessThanOrEqual(140);
     expect(decision.pod.terminationGracePeriodSeconds).toBe(30);
     expect(decision.pod.containers[0].lifecycle).toBeUndefined();
   });
