@@ -20,7 +20,7 @@ import type { Write } from './write.ts';
 export interface Claims {
   /** Places that they set by a write that was no apply. */
   readonly claims: ReadonlySet<string>;
-  /** Their chart has said grace 30 all along: that counts from the next rollout, and causes none. */
+  /** Their manifest has said grace 30 all along: that counts from the next rollout, and causes none. */
   readonly graceDeferred: boolean;
 }
 

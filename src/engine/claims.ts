@@ -24,6 +24,7 @@ import { mergesListsByKey } from '../workload/kinds.ts';
 import { fieldsAt, owns, ownsEnclosingList } from '../workload/managed-fields.ts';
 import { allContainers } from '../workload/pod.ts';
 import { type Editable, isZero, sameSurge } from '../workload/workload.ts';
+import { isTrackedByArgo } from './argo-diff.ts';
 import { type Authorship, declarerOf, isDeclared, split, type Update } from './authorship.ts';
 import type { Comparison } from './revision.ts';
 
@@ -181,8 +182,8 @@ function keptZeroInEditor(update: Update): boolean {
 }
 
 /**
- * A chart may send its own grace of 30 at every upgrade, though we could not see it at install. Taking that for a new
- * claim would restart pods on an unchanged chart, or at its move to server-side apply. It waits for the next rollout.
+ * A manifest may have said grace 30 all along, though we could not see it at creation. Taking that for a new claim
+ * would restart pods on an unchanged chart, or at the first apply. It waits for the next rollout.
  */
 function isGraceDeferred(update: Update): boolean {
   const { incoming, old, before, write } = update;
@@ -193,7 +194,8 @@ function isGraceDeferred(update: Update): boolean {
   if (grace === field.read(old)) return before.graceDeferred;
   if (grace !== field.fallback || !wasOurs(update, field.place)) return false;
   if (before.graceDeferred) return true;
-  if (declarerOf(incoming, field)) return write.isChartsFirstApply;
+  // Argo CD would take the wait for drift, and sync again and again.
+  if (declarerOf(incoming, field)) return write.isFirstApply && !isTrackedByArgo(incoming.object);
   return write.mergesIntoStored && write.senderOf(field.managedPath) === 'chart';
 }
 

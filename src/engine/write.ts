@@ -50,8 +50,8 @@ export interface Write {
   readonly carriesRecords: boolean;
   /** The incoming record is our own answer to this write, on reinvocation. It holds what we noted the first time. */
   readonly hasFreshRecord: boolean;
-  /** A Helm 3 release's first server-side apply. */
-  readonly isChartsFirstApply: boolean;
+  /** The first apply over what `kubectl create` or Helm 3 wrote: what it declares may have been there all along. */
+  readonly isFirstApply: boolean;
   /** The pod of a client-side apply made by this very write. An older one may no longer describe the object. */
   readonly justApplied: PodSpec | undefined;
   /** Who owns the path through a patch or an update. */
@@ -93,7 +93,7 @@ export function readWrite(incoming: Evidence, old: Evidence, fieldManager: strin
     asksForStrategy: fieldManager === ADOPT_FIELD_MANAGER,
     carriesRecords: keepsTemplateRecord && incoming.recordText === old.recordText,
     hasFreshRecord: !isUndo && knowsRunningTemplate(incoming, old),
-    isChartsFirstApply: applier !== undefined && isHelm(applier) && dropsDefaults(applier, old),
+    isFirstApply: applier && isHelm(applier) ? dropsDefaults(applier, old) : isFirstWholeApply(incoming, old),
     justApplied,
     sendsManifest,
     senderOf(path) {
@@ -226,6 +226,13 @@ function dropsDefaults(applier: ManagedFieldsEntry, old: Evidence): boolean {
   return managersOf(old.object).some(
     (entry) => entry.manager === applier.manager && dropped.some((path) => owns(entry, path)),
   );
+}
+
+/** An apply without the selector is of a few fields, which someone is setting now. */
+function isFirstWholeApply({ applied, appliers, kind }: Evidence, old: Evidence): boolean {
+  if (old.applied || old.appliers.length > 0 || managersOf(old.object).length === 0) return false;
+  const appliesSelector = appliers.some((entry) => owns(entry, fieldPath(kind.selector)));
+  return appliesSelector || getIn(applied?.manifest, kind.selector) !== undefined;
 }
 
 function envDeclaredBy(entry: ManagedFieldsEntry, evidence: Evidence): DeclaredEnv {

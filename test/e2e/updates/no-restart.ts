@@ -100,6 +100,20 @@ export function noRestart(world: World): void {
     await app.expectSettings((object) => ({ ...builtInSettings(object), grace: 30, preStop: {} }));
   });
 
+  for (const client of [clientSideApply, serverSideApply]) {
+    it.concurrent(`a move from kubectl create to ${client.name}, with the default grace in the manifest`, async () => {
+      const app = await world.deploy(replace, { webhook: 'builtIn', pod: { terminationGracePeriodSeconds: 30 } });
+      await app.expectSettings(builtInSettings);
+      app.client = client;
+      await app.expectNoRestart(() => app.deploy());
+      await app.expectNoRestart(() => app.deploy(label('a')));
+      await app.expectNoRestart(() => app.kubectl('annotate', 'note=hello'));
+      await app.kubectl('rollout restart');
+      await app.expectSettings((object) => ({ ...builtInSettings(object), grace: 30, preStop: {} }));
+      await app.expectNoRestart(() => app.deploy(label('b')));
+    });
+  }
+
   it.concurrent("a drain of a StatefulSet's pods after a policy edit leaves one revision", async () => {
     const { api } = world.plane;
     const app = await world.deploy(clientSideApply, { kinds: ['StatefulSet'], withPods: true });
