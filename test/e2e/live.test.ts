@@ -181,7 +181,10 @@ describeWith(['control-plane'], 'commands on a live cluster', () => {
         live.settle(deployment({ namespace, replicas: 1 })),
         // Our surge keeps it up, but leaves in the same write that starts the roll.
         live.settle(daemonSet({ namespace, name: 'agent', pod: { nodeSelector } })),
-        live.settle(statefulSet({ namespace, name: 'db', replicas: 1 })),
+        // It was given its values as one of two.
+        live
+          .settle(statefulSet({ namespace, name: 'db' }))
+          .then(() => live.settle(statefulSet({ namespace, name: 'db', replicas: 1 }))),
         live.settle(deployment({ namespace, name: 'recreated', spec: { strategy: { type: 'Recreate' } } })),
       ]);
       expect(strategyOf(dark[0]).rollingUpdate).toEqual({ maxSurge: 1, maxUnavailable: 0 });
