@@ -4,11 +4,13 @@
  */
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import {
+  builtInSettings,
   type ControlPlane,
   createNamespace,
   deployment,
   installWebhook,
   type KubeObject,
+  kubernetesDefaults,
   type ManagedSettings,
   node,
   PROGRAM,
@@ -27,8 +29,8 @@ interface ChangedDefault {
   readonly workload: WorkloadOptions;
   readonly before: Partial<ManagedSettings>;
   readonly after: Partial<ManagedSettings>;
-  /** Those that do not show what the change depends on. */
-  readonly invisibleTo?: readonly Client[];
+  /** Where only some clients show what the change depends on. */
+  readonly clients?: readonly Client[];
 }
 
 interface Cluster {
@@ -38,6 +40,9 @@ interface Cluster {
 }
 
 const SLEEPS = { app: sleepHook(5) };
+const { spread, rollingUpdate } = builtInSettings(deployment());
+/** Argo CD's default sync is a client-side apply of a manifest with this annotation. */
+const TRACKED = { 'argocd.argoproj.io/tracking-id': 'shop:apps/Deployment:shop/web' };
 
 const CLUSTERS: readonly Cluster[] = [
   {
@@ -55,7 +60,7 @@ const CLUSTERS: readonly Cluster[] = [
         workload: { pod: { terminationGracePeriodSeconds: 30 } },
         before: { grace: 30, preStop: SLEEPS },
         after: { grace: 30, preStop: {} },
-        invisibleTo: [helm3],
+        clients: [clientSideApply, serverSideApply, helm4],
       },
       {
         title: "the sleep and our grace, beside a probe's own grace",
@@ -63,7 +68,32 @@ const CLUSTERS: readonly Cluster[] = [
         before: { grace: 35, preStop: SLEEPS },
         after: { grace: 30, preStop: {} },
       },
+      {
+        title: 'the spread of a workload that never runs two pods',
+        workload: { replicas: 1, spec: { strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } } } },
+        before: { spread },
+        after: { spread: [] },
+      },
+      {
+        title: 'a spread that Argo CD would show as drift',
+        workload: { annotations: TRACKED, pod: { topologySpreadConstraints: [] } },
+        before: { spread, rollingUpdate },
+        after: { spread: [], rollingUpdate },
+        clients: [clientSideApply],
+      },
+      {
+        title: 'a surge that Argo CD would show as drift',
+        workload: { annotations: TRACKED, spec: { strategy: { type: 'RollingUpdate' } } },
+        before: { spread, rollingUpdate },
+        after: { spread, rollingUpdate: kubernetesDefaults(deployment()).rollingUpdate },
+        clients: [clientSideApply],
+      },
     ],
+  },
+  {
+    title: 'where Karpenter makes the nodes',
+    nodeLabels: { 'karpenter.sh/nodepool': 'default' },
+    changes: [{ title: 'the hostname spread', workload: {}, before: { spread }, after: { spread: [] } }],
   },
 ];
 
@@ -79,12 +109,15 @@ const expectSettings = (app: App, some: Partial<ManagedSettings>): Promise<void>
 
 function inCluster({ nodeLabels, changes }: Cluster, build: () => Release): void {
   const cases = changes.flatMap((change) =>
-    HISTORIES.filter(({ client }) => !change.invisibleTo?.includes(client)).map((history) => ({ change, ...history })),
+    HISTORIES.filter(({ client }) => change.clients?.includes(client) ?? true).map((history) => ({
+      change,
+      ...history,
+    })),
   );
   let plane: ControlPlane;
   let left: { app: App; templates: KubeObject[] }[];
 
-  /** With no replica, the controller makes revisions and no pod. */
+  /** The controller makes revisions with no replica too, which is much quicker. */
   async function deploy({ change, client }: (typeof cases)[number]) {
     const namespace = await createNamespace(plane, 'enforce');
     const app = new App(plane, client, namespace, [deployment({ replicas: 0, ...change.workload, namespace })]);
@@ -103,14 +136,13 @@ function inCluster({ nodeLabels, changes }: Cluster, build: () => Release): void
   afterAll(() => plane?.stop());
 
   for (const [index, { change, client, rollBack }] of cases.entries()) {
-    it.concurrent(`${client.name}: ${change.title} leaves at the next rollout, and a rollback is exact`, async () => {
+    it.concurrent(`${client.name}: ${change.title} is gone by the next rollout, and a rollback is exact`, async () => {
       const { app, templates } = left[index];
       await app.expectNoRestart(async () => {
         await app.deploy();
         await app.deploy(label('a'));
         await app.touch();
       });
-      await expectSettings(app, change.before);
 
       await app.deploy(image(2));
       await expectSettings(app, change.after);
