@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { print } from './terminal/text.ts';
+import { print, printable } from './terminal/text.ts';
 import { EXIT, UserError } from './workload/user-error.ts';
 
 /** Each is a chunk of the bundle, so that `fix` never loads the server or the cluster client. */
@@ -43,7 +43,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : EXIT.badInput;
   } else if (error instanceof UserError) {
-    process.stderr.write(`${error.message}\n`);
+    process.stderr.write(`${error.message.split('\n').map(printable).join('\n')}\n`);
     process.exitCode = error.exitCode;
   } else {
     throw error;

@@ -1,5 +1,5 @@
 # The Grafana dashboard's panels, in order. templates/dashboard.yaml lays them out, and puts this release's selectors
-# in place of WEBHOOK and GUARD.
+# in place of WEBHOOK and GUARD. Every guard counts what it sees, hence `max`, but only one counts each write, hence `sum`.
 - title: Workloads
   description: Those that have our values, wait for their next rollout, or have a value withheld.
   query: sum by (state) (max by (workload_namespace, state) (steadyroll_guard_workloads{GUARD}))
@@ -9,7 +9,7 @@
   query: max by (workload_namespace) (steadyroll_guard_stalled_rollouts{GUARD})
   legend: "{{workload_namespace}}"
 - title: Stalls that the guard could only report, in the last hour
-  query: sum by (workload_namespace) (increase(steadyroll_guard_stalls_total{GUARD}[1h]))
+  query: max by (workload_namespace) (increase(steadyroll_guard_stalls_total{GUARD}[1h]))
   legend: "{{workload_namespace}}"
 - title: Surges widened in the last hour
   query: sum by (workload_namespace) (increase(steadyroll_guard_widenings_total{GUARD}[1h]))
@@ -18,7 +18,7 @@
   query: sum by (workload_namespace) (increase(steadyroll_guard_yields_total{GUARD}[1h]))
   legend: "{{workload_namespace}}"
 - title: Containers killed at their grace in the last hour
-  query: sum by (workload_namespace) (increase(steadyroll_guard_kills_total{GUARD}[1h]))
+  query: max by (workload_namespace) (increase(steadyroll_guard_kills_total{GUARD}[1h]))
   legend: "{{workload_namespace}}"
 - title: Share of the grace that shutdowns take, 95th percentile
   description: Near 100%, pods are about to be killed.

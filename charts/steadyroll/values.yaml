@@ -33,6 +33,8 @@ webhook:
 # pod affinities.
 guard:
   enabled: true
+  # Two, so that one is at work while the other's node is drained.
+  replicas: 2
   resources:
     requests:
       cpu: 50m

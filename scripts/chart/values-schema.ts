@@ -78,7 +78,12 @@ const values = z.strictObject({
   // Newer than the first release, so any of their keys is absent after `helm upgrade --reuse-values`.
   hostNetwork: z.boolean().optional(),
   guard: z
-    .strictObject({ enabled: z.boolean(), resources: object, extraArgs: z.array(z.string()) })
+    .strictObject({
+      enabled: z.boolean(),
+      replicas: z.int().min(1).max(10),
+      resources: object,
+      extraArgs: z.array(z.string()),
+    })
     .partial()
     .optional(),
   dashboard: z.strictObject({ enabled: z.boolean(), labels: strings, annotations: strings }).partial().optional(),

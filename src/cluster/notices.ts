@@ -1,6 +1,7 @@
 /** Writes Events on a workload. An Event's name follows from what it says, so a second writer or a restart adds none. */
 import { createHash } from 'node:crypto';
 import type { Kind } from '../workload/kinds.ts';
+import { printable } from '../workload/wording.ts';
 import { type ClusterClient, CONTENT_TYPES, hasStatus } from './client.ts';
 import { EVENTS, pathOf } from './discovery.ts';
 import type { KubeEvent } from './events.ts';
@@ -42,7 +43,8 @@ const shortHash = (parts: unknown, length: number): string =>
   createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, length);
 
 export async function writeNotice(client: ClusterClient, component: string, notice: Notice): Promise<void> {
-  const { about, reason, topic, occurrence, message } = notice;
+  const { about, reason, topic, occurrence } = notice;
+  const message = printable(notice.message);
   const { kind, namespace, uid } = about;
   const prefix = about.name.slice(0, MAX_NAME_PREFIX).replace(/[-.]+$/, '');
   const name = `${prefix}.${shortHash([kind.kind, uid, reason, topic], 16)}`;

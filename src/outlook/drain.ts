@@ -78,7 +78,10 @@ function goesDark(scene: Scene, hasNowhereToGo: boolean): Peril {
     );
   }
   const advice = hasNowhereToGo ? 'let them run on a second node' : 'add a PodDisruptionBudget with maxUnavailable: 1';
-  return peril('one-node', `all its ready pods are on one node, and are evicted together: ${advice}`);
+  const fact = mayBePacked(scene)
+    ? 'Karpenter may put all its pods on one node, where they are evicted together'
+    : 'all its ready pods are on one node, and are evicted together';
+  return peril('one-node', `${fact}: ${advice}`);
 }
 
 function unprotected({ node, neighbours, namespace }: Scene, budget: Budget | undefined): Peril[] {
@@ -134,9 +137,19 @@ function mostOnOneNode(scene: Scene): { readonly count: number; readonly isAll: 
   const counts = new Map<string | undefined, number>();
   for (const pod of pods) if (pod.isReady) counts.set(pod.node, (counts.get(pod.node) ?? 0) + 1);
   if (node) return { count: counts.get(node) ?? 0, isAll: counts.size === 1 && counts.has(node) };
-  if (fewest === 1 || hosts?.length === 1 || whyTogether(scene)) return { count: fewest, isAll: true };
+  if (fewest === 1 || hosts?.length === 1 || whyTogether(scene) || mayBePacked(scene))
+    return { count: fewest, isAll: true };
   if (willSpread || counts.size === 0) return { count: Math.ceil(fewest / (hosts?.length ?? fewest)), isAll: false };
   return { count: [...counts.values()].reduce((most, count) => Math.max(most, count)), isAll: counts.size === 1 };
+}
+
+/** No ready pod shows where they run, and nothing makes Karpenter part them. */
+function mayBePacked({ pods, caps, findings }: Scene): boolean {
+  return (
+    !pods?.some(({ isReady }) => isReady) &&
+    caps.length === 0 &&
+    findings.some(({ code }) => code === 'spread-karpenter')
+  );
 }
 
 interface Nowhere {

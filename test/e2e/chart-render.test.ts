@@ -283,6 +283,12 @@ describeWith(['helm3', 'helm4'], 'the rendered chart', () => {
     expect(pods(chart.one('NetworkPolicy').spec.podSelector)).toEqual([true, true]);
   });
 
+  test.each([{}, { hostNetwork: true }])('its own install passes its own gate, with %j', async (values) => {
+    const { text } = await renderChart(values);
+    const audit = await runCli(['audit', '-', '--fail-on-outlook', 'outage,stuck,unknown'], { stdin: text });
+    expect(audit).toMatchObject({ code: 0, stdout: expect.stringContaining('2 of 2 workloads') });
+  });
+
   test("the guard spares the webhook's namespaces, and takes its node affinity alone", async () => {
     const affinity = { nodeAffinity: { a: 'b' }, podAntiAffinity: { c: 'd' } };
     const chart = await renderChart({ affinity, webhook: { excludeNamespaces: ['123'] } });

@@ -1,5 +1,8 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { connect } from '../../src/cluster/client.ts';
+import { writeNotice } from '../../src/cluster/notices.ts';
+import { findKind, KNOWN_KINDS } from '../../src/workload/kinds.ts';
 import { RECORD_ANNOTATION } from '../../src/workload/names.ts';
 import { WEBHOOK_CONFIGURATION, whileDryRun } from '../support/announce.ts';
 import {
@@ -71,6 +74,20 @@ describeWith(['control-plane'], 'commands on a live cluster', () => {
       expect(stdout).toMatch(/maxSurge +2 +steadyroll/);
       expect(stdout).toContain('The next rollout changes\n  nothing\n');
       expect(stdout).toContain('grace 90 - sleep 5 - stop 10 - margin 15 = 60s');
+    });
+
+    it('shows an Event as it was stored, with control characters as escapes', async () => {
+      const namespace = await enforcing();
+      const stored = await live.api.apply(deployment({ namespace, replicas: 0 }));
+      await writeNotice(await connect({ kubeconfig: live.plane.kubeconfig }), 'steadyroll-guard', {
+        about: { kind: findKind(KNOWN_KINDS, stored), namespace, name: 'web' },
+        reason: 'RolloutStalled',
+        topic: 'image',
+        message: 'app\u202e\u009b',
+      });
+      const events = await live.api.list(`/api/v1/namespaces/${namespace}/events`);
+      expect(events.map(({ message }) => message)).toContain('app\\u{202e}\\u{9b}');
+      expect(await succeeds(['explain', 'deploy/web', '-n', namespace], 'viewer')).toContain('app\\u{202e}\\u{9b}');
     });
 
     it('answers "what if", and says that the namespace has not opted in', async () => {

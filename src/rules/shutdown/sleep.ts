@@ -1,9 +1,8 @@
 /** Which containers should sleep before SIGTERM, leaving aside whether the grace period has room for it. */
 import { isEmpty } from '../../workload/json.ts';
 import { type Container, hasHook, nativeSidecars } from '../../workload/pod.ts';
-import { isZero } from '../../workload/workload.ts';
+import { replacesInPlace } from '../in-place.ts';
 import { type RuleInput, schemaLacks } from '../rule.ts';
-import type { SurgeInjection } from '../surge/surge.ts';
 import type { OwnerHooks } from './owner-shutdown.ts';
 import type { ShutdownRuling, SleepInjection } from './rulings.ts';
 
@@ -48,16 +47,11 @@ function reasonToWithhold(input: RuleInput, hooks: OwnerHooks, allHaveHooks: boo
 }
 
 /** The sleep keeps a pod serving while traffic moves to another. Here there is none to move to. */
-function whyInPlace({ kind, replicas, rolling, writtenSurge, planned }: RuleInput): string | undefined {
+function whyInPlace(input: RuleInput): string | undefined {
+  const { kind, replicas } = input;
   const perNode = kind.behavesLike === 'DaemonSet';
   if (!perNode && (replicas !== 1 || !kind.replicas)) return undefined;
-  const ours = planned.find(
-    (value): value is SurgeInjection => value.field === 'surge' && (value as SurgeInjection).name === 'maxSurge',
-  );
-  const maxSurge = ours?.value ?? writtenSurge.maxSurge ?? kind.strategy?.defaults?.maxSurge;
-  // Where nothing says, only what behaves like a Deployment starts its new pod first.
-  const surges = rolling && maxSurge !== undefined ? !isZero(maxSurge) : kind.behavesLike === 'Deployment';
-  if (surges) return undefined;
+  if (!replacesInPlace(input)) return undefined;
   return perNode
     ? "each node's pod stops before its successor starts"
     : 'the only pod stops before its successor starts';

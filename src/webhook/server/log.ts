@@ -1,6 +1,7 @@
 /** One JSON line for each event, on standard output. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import pino, { type Logger } from 'pino';
+import { printable } from '../../workload/wording.ts';
 
 /** Lines are written in batches: a write for each would cost more than the event. */
 const BATCH_BYTES = 8 * 1024;
@@ -9,6 +10,10 @@ const FLUSH_MILLISECONDS = 50;
 const MAX_UNWRITTEN_BYTES = 8 * 1024 * 1024;
 /** At exit, how long the last lines may take. */
 const CLOSE_MILLISECONDS = 1000;
+
+/** JSON leaves C1 and bidirectional controls raw. A log viewer parses the line, so the escape must outlast that. */
+const printableJson = (line: string): string =>
+  line.replace(/[^\n -~]+/g, (run) => printable(run).replaceAll('\\', '\\\\'));
 
 export function openLog(level: string): { log: Logger; close(): Promise<void> } {
   const destination = pino.destination({ sync: false, minLength: BATCH_BYTES, maxLength: MAX_UNWRITTEN_BYTES });
@@ -26,7 +31,7 @@ export function openLog(level: string): { log: Logger; close(): Promise<void> } 
     flushDue = true;
   }
   function write(line: string): void {
-    if (open) destination.write(line);
+    if (open) destination.write(printableJson(line));
     flushSoon();
   }
   // A flush does nothing while a write is under way, so one more follows each write.

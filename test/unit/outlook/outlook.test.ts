@@ -53,7 +53,7 @@ const podsOn = (text) =>
 
 function outlookOf(
   workload,
-  { near = [service(), ONE_OUT], nodes = [], pods, others = 0, denied = [], defaults, ...rest } = {},
+  { near = [service(), ONE_OUT], nodes = [], pods, others = 0, denied = [], defaults, facts, ...rest } = {},
 ) {
   const neighbours = new Neighbours();
   for (const each of near) neighbours.add(each, namespace);
@@ -68,7 +68,7 @@ function outlookOf(
     total + others,
     (running?.filter(({ isReady }) => isReady).length ?? total) + others,
   );
-  const around = { object: workload, namespace, facts: ASSUMED_FACTS };
+  const around = { object: workload, namespace, facts: { ...ASSUMED_FACTS, ...facts } };
   const decision = decide({ ...around, source: 'file', policy: parsePolicy(policyText({ defaults }), 'policy.yaml') });
   return forecast({ ...around, decision, neighbours, pods: running, ...rest });
 }
@@ -161,6 +161,8 @@ const NO_SPREAD = { skip: ['spread'] };
 const HOLD = { eviction: { holdSeconds: 90 } };
 // biome-ignore format: a table, one case a line
 const DRAINS = [
+  ['Karpenter and no budget', web(), { near: [service()], facts: { hasKarpenter: true } }, 'outage one-node'],
+  ['Karpenter and a budget', web(), { facts: { hasKarpenter: true } }, 'safe'],
   ['one held replica', web({ replicas: 1 }), { defaults: HOLD, near: [service()] }, 'safe'],
   ['that under minAvailable 1', web({ replicas: 1 }), { defaults: HOLD, near: [budget({ minAvailable: 1 })] }, 'safe'],
   ['that under minAvailable 2', web({ replicas: 1 }), { defaults: HOLD, near: [budget({ minAvailable: 2 })] }, 'stuck budget-allows-nothing'],

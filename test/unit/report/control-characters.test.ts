@@ -42,6 +42,10 @@ describe.concurrent('control characters', () => {
     expect(data.rows[0].search).toContain(`web${SHOWN}`);
   });
 
+  it('are escapes in an error that ends the command', async () => {
+    expect((await printed('audit', '--policy', `none${CONTROLS}`)).stderr).toContain(`none${SHOWN}: cannot read`);
+  });
+
   it('keep their value in the JSON report', async () => {
     const { workloads } = JSON.parse((await printed('audit', '--format', 'json')).stdout);
     expect(workloads[0].name).toBe(`web${CONTROLS}`);

@@ -83,6 +83,11 @@ describe('routes', () => {
     expect(response.auditAnnotations).toMatchObject({ mode: 'withdraw', result: 'unchanged' });
   });
 
+  it('logs control characters as escapes', async () => {
+    await post(webhook, '/mutate', reviewOf(deployment({ name: 'größe\u202e\u009b' }), { uid: 'controls' }));
+    expect(await logLine('controls')).toMatchObject({ name: 'größe\\u{202e}\\u{9b}' });
+  });
+
   it('logs one line for a decision, with no value from the object', async () => {
     const object = deployment({ name: 'a\n"b', container: { env: [{ name: 'PASSWORD', value: 'hunter2' }] } });
     await post(webhook, '/mutate', reviewOf(object, { uid: 'logged' }));

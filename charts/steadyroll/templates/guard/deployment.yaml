@@ -6,8 +6,8 @@ kind: Deployment
 metadata:
   {{- include "steadyroll.guard.metadata" . | nindent 2 }}
 spec:
-  # No write waits for it, and all of its state is in the cluster. Two at once, as in a rollout, do nothing twice.
-  replicas: 1
+  # Both act, and nothing is done twice. So one still frees stalled rollouts while the other's node is drained.
+  replicas: {{ $guard.replicas }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -17,6 +17,14 @@ spec:
     spec:
       serviceAccountName: {{ include "steadyroll.guard.name" . }}
       {{- include "steadyroll.podSettings" . | nindent 6 }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- $selector | nindent 14 }}
+          matchLabelKeys: [pod-template-hash]
       {{- /* An anti-affinity that parts the webhook's replicas would leave the guard in need of a node of its own. */}}
       {{- with pick (.Values.affinity | default dict) "nodeAffinity" }}
       affinity:
