@@ -7,7 +7,6 @@ import { type Injection, POD_RULES, RULE_NAMES, RULES, type RuleName } from '../
 import { getIn } from '../workload/json.ts';
 import { type Kind, mayPruneFields } from '../workload/kinds.ts';
 import { fieldsAt, managersOf, namedItem, podSpecPath } from '../workload/managed-fields.ts';
-import { KUBERNETES_GRACE_SECONDS } from '../workload/pod.ts';
 import type { IntOrPercent, KubeObject } from '../workload/types.ts';
 import { isRolling, strategyTypeOf, type Workload } from '../workload/workload.ts';
 import { findDrift } from './argo-diff.ts';
@@ -110,12 +109,7 @@ function planWithoutDrift(input: RuleInput, authorship: Authorship, planFor: (in
   const drift = findDrift(authorship, planned.values, input.prunedFields);
   if (!drift) return planned;
 
-  const narrowed: RuleInput = {
-    ...input,
-    prunedFields: new Set([...(input.prunedFields ?? []), drift.lacking]),
-    // The pod keeps the default grace then, and a sleep may take no more of it than of one that the owner wrote.
-    writtenGrace: drift.field === 'grace' ? KUBERNETES_GRACE_SECONDS : input.writtenGrace,
-  };
+  const narrowed: RuleInput = { ...input, prunedFields: new Set([...(input.prunedFields ?? []), drift.lacking]) };
   const { items, values } = planWithoutDrift(narrowed, authorship, planFor);
   // A value that the workload is invalid without stays.
   if (values.some(({ field }) => field === drift.field)) return { items, values };

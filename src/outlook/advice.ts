@@ -3,12 +3,15 @@ import { hazardsAmong } from '../rules/surge/hazards.ts';
 import { findHazards } from '../rules/surge/surge.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
 import { replicasField, type Scene } from './scene.ts';
-import { whySingleWriter, whyStateful } from './single-writer.ts';
+import { whyNoOverlap, whySingleWriter } from './single-writer.ts';
 
 const IF_TWO_CAN_RUN = 'if two of its pods can run at once';
 
 const plannedGap = (why: string): string =>
   `${why}, so a second pod is safe only with the program's own replication or leader election; without that, plan for the gap`;
+
+const cannotStart = (hazard: string): string =>
+  `a second pod cannot start beside the old one (${hazard}), so plan for the gap`;
 
 export function secondReplica(scene: Scene): string {
   const why = whySingleWriter(scene);
@@ -16,22 +19,23 @@ export function secondReplica(scene: Scene): string {
 }
 
 export function rollingUpdate(scene: Scene): string {
-  const why = whyStateful(scene);
+  const why = whyNoOverlap(scene);
   if (why) return `keep Recreate: ${plannedGap(why)}`;
-  const [hazard] = findHazards(scene.input, scene.settings.surge);
-  const room = hazard ? ', and another node has room for one' : '';
+  const hazards = hazardsAmong(findHazards(scene.input, scene.settings.surge));
+  if (hazards.some(({ name }) => name === 'fixedAddress')) return `keep Recreate: ${cannotStart('fixedAddress')}`;
+  const room = hazards.length > 0 ? ', and another node has room for one' : '';
   return `${IF_TWO_CAN_RUN}${room}, set strategy.type to RollingUpdate`;
 }
 
 /** `allow` reaches only a surge that steadyroll withheld, and never one that the owner wrote. */
 export function surge(scene: Scene): string {
   const { kind, input, settings, findings } = scene;
-  const why = whyStateful(scene);
+  const why = whyNoOverlap(scene);
   if (why) return plannedGap(why);
   const isPerNode = kind.behavesLike === 'DaemonSet';
   const hazards = hazardsAmong(findHazards(input, settings.surge));
   const blocker = hazards.find(({ name, deadlocks }) => deadlocks && (isPerNode || name === 'fixedAddress'));
-  if (blocker) return `a second pod cannot start beside the old one (${blocker.name}), so plan for the gap`;
+  if (blocker) return cannotStart(blocker.name);
   const condition = `${IF_TWO_CAN_RUN}${isPerNode ? ' on one node' : ''}${hazards.length > 0 ? ', and there is room for one more' : ''}`;
   const withheld = hazardsAmong(findings).map(({ name }) => name);
   return withheld.length > 0 && !withheld.includes('hostPort')

@@ -112,7 +112,9 @@ function gracesFor({ input, settings, template }: Scene, owner: OwnerShutdown, n
 }
 
 function writeSleep(scene: Scene, owner: OwnerShutdown, wanted: number): string {
-  return `write lifecycle.preStop.sleep.seconds: ${wanted} on each container, and ${gracesFor(scene, owner, 0, wanted)}`;
+  // A hook has one handler, so a sleep would replace the owner's.
+  const which = scene.template.spec.containers.some(hasHook) ? ' that has no preStop hook' : '';
+  return `write lifecycle.preStop.sleep.seconds: ${wanted} on each container${which}, and ${gracesFor(scene, owner, 0, wanted)}`;
 }
 
 function sleepAdvice(scene: Scene, owner: OwnerShutdown, balancer: LoadBalancer | undefined): string {
@@ -124,7 +126,8 @@ function sleepAdvice(scene: Scene, owner: OwnerShutdown, balancer: LoadBalancer 
   }
   const withheld = scene.findings.find(({ code, outcome }) => code.startsWith('sleep-') && outcome === 'withheld');
   if (withheld && withheld.code !== 'sleep-owner-hook') return `steadyroll adds ${withheld.message}`;
-  return 'add lifecycle.preStop.sleep to the container that serves';
+  const graces = hasOwnersGrace(scene) ? `, and write ${gracesFor(scene, owner, 0, wanted)}` : '';
+  return `add lifecycle.preStop.sleep.seconds: ${wanted} to the container that serves${graces}`;
 }
 
 function lagAdvice(scene: Scene, owner: OwnerShutdown, now: number, wanted: number): string {

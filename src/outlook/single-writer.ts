@@ -6,9 +6,9 @@ import { claimedVolume, writableHostVolume } from '../rules/surge/hazards.ts';
 import { pacingOf } from '../workload/rollout.ts';
 import { isZero, type Workload } from '../workload/workload.ts';
 
-/** By the image's last path segment. Each keeps its own data, with or without a volume. */
+/** By the image's last path segment, or the container's name. Each keeps its own data, with or without a volume. */
 const DATA_STORE =
-  /^(?:postgres(?:ql)?|postgis|timescaledb|mysql|mariadb|mssql|mongo(?:db)?|redis|valkey|keydb|memcached|etcd|zookeeper|consul|vault|rabbitmq|(?:cp-)?kafka|nats|activemq|mosquitto|eclipse-mosquitto|elasticsearch|opensearch|cassandra|couchdb|clickhouse|influxdb|neo4j|minio)(?:-server|-stack)?$/;
+  /^(?:postgres(?:ql)?|postgis|timescaledb|mysql|mariadb|mssql|mongo(?:db)?|redis|valkey|keydb|memcached|etcd|zookeeper|consul|vault|rabbitmq|(?:cp-)?kafka|nats|activemq|mosquitto|eclipse-mosquitto|elasticsearch|opensearch|hazelcast|cassandra|cockroach(?:db)?|couchdb|clickhouse|influxdb|neo4j|minio)(?:-server|-stack)?$/;
 const NO_LEADER_ELECTION = /^--?(?:enable-)?leader-elect(?:ion)?=false$/;
 
 const programOf = (image: unknown): string =>
@@ -19,15 +19,22 @@ export function whyStateful({ kind, template: { spec } }: Workload): string | un
   const volume = claimedVolume(spec) ?? writableHostVolume(spec);
   if (volume) return `it writes to volume ${volume.name}`;
   if (kind.behavesLike === 'StatefulSet') return `it is a ${kind.kind}`;
-  const store = spec.containers.map(({ image }) => programOf(image)).find((program) => DATA_STORE.test(program));
+  const store = spec.containers
+    .flatMap(({ image, name }) => [programOf(image), name])
+    .find((program) => DATA_STORE.test(program));
   return store && `it runs ${store}`;
+}
+
+/** Why two of its pods must not overlap, even for the length of a roll. */
+export function whyNoOverlap(workload: Workload): string | undefined {
+  const words = workload.template.spec.containers.flatMap(({ command, args }) => [...(command ?? []), ...(args ?? [])]);
+  const isUnelected = words.some((word) => NO_LEADER_ELECTION.test(String(word)));
+  return isUnelected ? 'its leader election is off' : whyStateful(workload);
 }
 
 /** Also where its owner has said that two pods must not run at once. */
 export function whySingleWriter(workload: Workload): string | undefined {
-  const { object, kind, surge, template } = workload;
-  const words = template.spec.containers.flatMap(({ command, args }) => [...(command ?? []), ...(args ?? [])]);
+  const { object, kind, surge } = workload;
   const isOneAtATime = pacingOf(object, kind).recreate || (kind.behavesLike === 'Deployment' && isZero(surge.maxSurge));
-  if (words.some((word) => NO_LEADER_ELECTION.test(String(word)))) return 'its leader election is off';
-  return whyStateful(workload) ?? (isOneAtATime ? 'its strategy never runs an extra pod' : undefined);
+  return whyNoOverlap(workload) ?? (isOneAtATime ? 'its strategy never runs an extra pod' : undefined);
 }

@@ -51,8 +51,12 @@ export function whyPodHasNoRoom(wanted: WantedSleep, grace: number): ShutdownRul
   }
   // A native sidecar is told to stop after the others have, so their sleep delays it too.
   const delayed = [...sleepers, ...nativeSidecars(input.template.spec)];
-  const isHazard = isWritten && delayed.some((container) => mayNeedAllOfIt(wanted, container));
-  return whyNoRoom(settings, 'grace', grace, owner.drain, isHazard);
+  const mayNeedAll = delayed.some((container) => mayNeedAllOfIt(wanted, container));
+  if (mayNeedAll && !isWritten && input.prunedFields?.has('grace')) {
+    const message = `no sleep: it would take ${settings.preStopSeconds}s of the default grace of ${grace}s, which steadyroll cannot raise here`;
+    return { code: 'sleep-no-room', message };
+  }
+  return whyNoRoom(settings, 'grace', grace, owner.drain, isWritten && mayNeedAll);
 }
 
 /** The owner wrote the grace for their own containers, and not for one that a webhook injects. */

@@ -71,6 +71,9 @@ describe('hazard argoDiff', () => {
     expect(withheld(decision)).toEqual(['grace-argo-diff']);
     // The longest of these messages, held to the length of every other.
     expect(decision.findings.find(({ code }) => code === 'grace-argo-diff').message.length).toBeLessThanOrEqual(140);
+    expect(decision.findings.find(({ code }) => code.startsWith('sleep-')).message).toBe(
+      'no sleep: it would take 5s of the default grace of 30s, which steadyroll cannot raise here',
+    );
     expect(decision.pod.terminationGracePeriodSeconds).toBe(30);
     expect(decision.pod.containers[0].lifecycle).toBeUndefined();
   });

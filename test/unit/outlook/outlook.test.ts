@@ -224,6 +224,9 @@ describe('advice', () => {
     ['a host path', one({ ...mounting({ hostPath: { path: '/data' } }), spec: rolling(0, 1) })],
     ['a queue with no volume', one({ container: { image: 'example.com:5000/a/rabbitmq:4@sha256:0' }, spec: RECREATE })],
     ['a controller with no leader election', one({ container: { args: ['--leader-elect=false'] } })],
+    ['the same under Recreate', one({ container: { args: ['--leader-elect=false'] }, spec: RECREATE })],
+    ['the same under maxSurge 0', one({ container: { args: ['--leader-elect=false'] }, spec: rolling(0, 1) })],
+    ['a queue that only its container names', one({ container: { name: 'kafka', image: 'example.com/demo:2' } })],
     ['a database under OnDelete', one({ spec: { updateStrategy: { type: 'OnDelete' } } }, statefulSet)],
   ];
   const ADDS_A_WRITER = /replicas|ReadWriteMany|RollingUpdate|maxSurge: 1|dev\/allow|AlwaysAllow|holdSeconds/;
@@ -263,6 +266,12 @@ describe('advice', () => {
     expect(outlookOf(followed).deploy).toBe('safe');
   });
 
+  it('offers no rolling update that would wait for a fixed address', () => {
+    const workload = one({ spec: RECREATE });
+    workload.spec.template.metadata.annotations = { 'cni.projectcalico.org/ipAddrs': '["10.0.0.9"]' };
+    expect(messageOf(workload, 'recreate')).toMatch(/keep Recreate: .*plan for the gap$/);
+  });
+
   it('offers no surge to a DaemonSet with a host port', () => {
     expect(messageOf(web({ container: HOST_PORT }, daemonSet), 'node-gap')).toMatch(/plan for the gap$/);
   });
@@ -282,6 +291,18 @@ describe('under a written grace', () => {
   const slow = { args: ['--graceful-timeout=25'] };
   const write = (sleep, grace) =>
     `write lifecycle.preStop.sleep.seconds: ${sleep} on each container, and terminationGracePeriodSeconds: ${grace}`;
+
+  it.each([
+    [
+      { exec: { command: ['/flush'] } },
+      'seconds: 5 to the container that serves, and write terminationGracePeriodSeconds: 35',
+    ],
+    [{ sleep: { seconds: 10 } }, 'on each container that has no preStop hook, and terminationGracePeriodSeconds: 35'],
+  ])("keeps another container's hook, and the program's time: %j", (preStop, advice) => {
+    const workload = withGrace(30);
+    workload.spec.template.spec.containers.push({ name: 'store', image: 'store', lifecycle: { preStop } });
+    expect(outlookOf(workload).risks.find(({ code }) => code === 'no-sleep').message).toContain(advice);
+  });
 
   // biome-ignore format: a table, one case a line
   it.each([
