@@ -12,6 +12,8 @@ export interface ControlPlaneOptions {
   /** Of the API server. */
   version?: '1.34' | '1.29';
   controllerManager?: boolean;
+  /** The only controllers to run, where CPU is scarce. */
+  controllers?: string[];
   scheduler?: boolean;
   mutatingAdmissionPolicy?: boolean;
   /** Records writes to workloads, for `auditEvents`. */
@@ -77,7 +79,8 @@ export class ControlPlane {
     const args = [`--kubeconfig=${this.kubeconfig}`, ...COMPONENT_ARGS];
     if (this.options.scheduler) this.spawn(tool('kube-scheduler'), args);
     if (this.options.controllerManager) {
-      const manager = this.spawn(tool('kube-controller-manager'), [...args, `--controllers=${CONTROLLERS}`]);
+      const only = this.options.controllers?.concat('serviceaccount-controller').join();
+      const manager = this.spawn(tool('kube-controller-manager'), [...args, `--controllers=${only ?? CONTROLLERS}`]);
       const firstAccount = '/api/v1/namespaces/default/serviceaccounts/default';
       await waitFor('the controller manager', () => this.api.get(firstAccount), { giveUp: manager.whyDead });
     }

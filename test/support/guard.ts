@@ -15,6 +15,8 @@ export interface GuardOptions {
   kubeconfig?: string;
   args?: string[];
   env?: Record<string, string>;
+  /** Another build of it. */
+  program?: string;
 }
 
 export interface Guard {
@@ -27,11 +29,11 @@ export interface Guard {
 
 /** Waits until it is ready. It stops with the control plane. */
 export async function startGuard(plane: ControlPlane, options: GuardOptions = {}): Promise<Guard> {
-  const { policy = 'defaults: {}', kubeconfig = plane.kubeconfig, args = [], env } = options;
+  const { policy = 'defaults: {}', kubeconfig = plane.kubeconfig, args = [], env, program = PROGRAM } = options;
   const policyFile = join(tempDir({ 'policy.yaml': policy }), 'policy.yaml');
   const port = await freePort();
   const flags = ['--policy', policyFile, '--kubeconfig', kubeconfig, '--metrics-port', `${port}`, ...args];
-  const daemon = new Daemon(process.execPath, [PROGRAM, 'guard', ...flags], { env: { ...CLEAN_ENV, ...env } });
+  const daemon = new Daemon(process.execPath, [program, 'guard', ...flags], { env: { ...CLEAN_ENV, ...env } });
   plane.onStop(() => daemon.stop());
   const url = `http://127.0.0.1:${port}`;
   await waitFor('the guard', async () => (await fetch(`${url}/readyz`)).ok, { giveUp: daemon.whyDead, intervalMs: 50 });

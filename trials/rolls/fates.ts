@@ -1,0 +1,94 @@
+/**
+ * What becomes of each pod on one side. The controllers and the scheduler choose among nodes by chance, so a fault is
+ * bound to a place in the roll, which both sides share, and never to a name.
+ */
+import { isReady, type KubeObject } from '../../test/support/index.ts';
+import { type Fate, hasFailed, isRunning } from '../kubelet.ts';
+import type { Side } from '../side.ts';
+import { qualityOf, type Release, releaseOf } from './objects.ts';
+
+interface Fault {
+  readonly fate: 'creating' | 'unpullable';
+  readonly at: number;
+  /** The nodes that have got a pod since it began, in order. */
+  readonly reached: string[];
+  /** The uids of the pods that it keeps from starting. */
+  readonly stuck: Set<string>;
+}
+
+const uidOf = (pod: KubeObject): string => pod.metadata.uid;
+
+export class Fates {
+  /** The uids of pods that have turned unready for good. */
+  readonly unready = new Set<string>();
+  readonly #side: Side;
+  readonly #isPerNode: boolean;
+  readonly #placed = new Set<string>();
+  #faults: Fault[] = [];
+  #gate: { readonly release: Release; readonly pods: number; readonly passed: Set<string> } | undefined;
+
+  constructor(side: Side, isPerNode: boolean) {
+    this.#side = side;
+    this.#isPerNode = isPerNode;
+  }
+
+  addFault(fate: Fault['fate'], at: number): void {
+    this.#faults.push({ fate, at, reached: [], stuck: new Set() });
+  }
+
+  heal(): void {
+    this.#faults = [];
+  }
+
+  isFaulty(node: string): boolean {
+    return this.#faults.some(({ reached, at }) => reached[at - 1] === node);
+  }
+
+  /** Until `openGate`, only so many pods of the release turn ready. */
+  closeGate(release: Release, pods: number): void {
+    this.#gate = { release, pods, passed: new Set() };
+  }
+
+  openGate(): void {
+    this.#gate = undefined;
+  }
+
+  of(pod: KubeObject): Fate {
+    const uid = uidOf(pod);
+    if (!this.#placed.has(uid)) this.#place(pod);
+    const fault = this.#faults.find(({ stuck }) => stuck.has(uid));
+    if (fault) return fault.fate;
+    const quality = qualityOf(releaseOf(pod));
+    if (quality === 'no-image') return 'unpullable';
+    if (quality === 'never-ready' || this.unready.has(uid)) return 'unready';
+    if (isReady(pod)) return 'ready';
+    const holdsLock = (other: KubeObject): boolean =>
+      uidOf(other) !== uid && other.spec.nodeName === pod.spec.nodeName && isRunning(other);
+    if (quality === 'locking' && this.#side.pods.some(holdsLock)) return 'unready';
+    return this.#passesGate(pod) ? 'ready' : 'creating';
+  }
+
+  #place(pod: KubeObject): void {
+    const { nodeName } = pod.spec;
+    const peers = this.#side.pods
+      .filter((other) => releaseOf(other) === releaseOf(pod) && !other.metadata.deletionTimestamp && !hasFailed(other))
+      .map(uidOf)
+      .filter((uid) => this.#placed.has(uid));
+    this.#placed.add(uidOf(pod));
+    for (const { at, reached, stuck } of this.#faults) {
+      if (this.#isPerNode && !reached.includes(nodeName)) reached.push(nodeName);
+      // Whether the scheduler sends a second pod to a bad node is chance, so each release has one there.
+      const isHit = this.#isPerNode
+        ? reached[at - 1] === nodeName
+        : peers.length >= at - 1 && !peers.some((uid) => stuck.has(uid));
+      if (isHit) stuck.add(uidOf(pod));
+    }
+  }
+
+  #passesGate(pod: KubeObject): boolean {
+    if (this.#gate?.release !== releaseOf(pod)) return true;
+    const { passed, pods } = this.#gate;
+    if (passed.size < pods) passed.add(uidOf(pod));
+    return passed.has(uidOf(pod));
+  }
+}

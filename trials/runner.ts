@@ -1,0 +1,42 @@
+/** What a suite of trials is, and how many of them run side by side. */
+import type { Random } from './random.ts';
+import type { Stage, StageOptions } from './stage.ts';
+
+export interface Outcome {
+  /** What did not hold. Empty when the trial has passed. */
+  readonly failures: readonly string[];
+  /** What each side did. */
+  readonly story: readonly string[];
+  /** What came up in it, to be counted over a run: a run in which the guard never acts shows little. */
+  readonly seen: readonly string[];
+}
+
+/** A trial is plain JSON, so that a failure can be written down as a fixed case. */
+export interface Suite<Trial = unknown> {
+  readonly stage: StageOptions;
+  draw(random: Random): Trial;
+  play(stage: Stage, trial: Trial): Promise<Outcome>;
+}
+
+/** A trial that cannot be played to its end has failed. */
+export function outcomeOf<Trial>(suite: Suite<Trial>, stage: Stage, trial: Trial): Promise<Outcome> {
+  return suite
+    .play(stage, trial)
+    .catch((error) => ({ failures: [`It did not run: ${error.message}`], story: [], seen: [] }));
+}
+
+export function reproduction(trial: unknown, { failures, story }: Outcome): string {
+  return [...failures, `The trial: ${JSON.stringify(trial)}`, ...story].map((line) => `  ${line}`).join('\n');
+}
+
+export async function sideBySide<Item>(
+  items: readonly Item[],
+  atOnce: number,
+  run: (item: Item) => Promise<void>,
+): Promise<void> {
+  const queue = items.values();
+  const work = async (): Promise<void> => {
+    for (const item of queue) await run(item);
+  };
+  await Promise.all(Array.from({ length: atOnce }, work));
+}

@@ -1,0 +1,172 @@
+/** One control plane with the built webhook and guard, on which many trials run side by side. */
+import {
+  type ControlPlane,
+  createNamespace,
+  type Guard,
+  installWebhook,
+  type KubeObject,
+  PROGRAM,
+  policyText,
+  startControlPlane,
+  startGuard,
+  type Webhook,
+} from '../test/support/index.ts';
+import { follow } from './follow.ts';
+import { HEARTBEAT_NAMESPACE, Heartbeat } from './heartbeat.ts';
+import { Side } from './side.ts';
+
+export interface StageOptions {
+  /** The policy's `defaults`. */
+  readonly defaults: object;
+  /** Besides those of the workloads, budgets and quotas. */
+  readonly controllers?: readonly string[];
+  /** Whether the webhook is called for evictions. */
+  readonly evictions?: boolean;
+}
+
+/** `ours` is in a namespace that has opted in. */
+export interface Twins<Each = Side> {
+  readonly ours: Each;
+  readonly twin: Each;
+}
+
+const CONTROLLERS = ['deployment', 'replicaset', 'daemonset', 'statefulset', 'disruption', 'resourcequota'].map(
+  (name) => `${name}-controller`,
+);
+const WATCHED = [
+  '/api/v1/pods',
+  '/api/v1/resourcequotas',
+  '/apis/policy/v1/poddisruptionbudgets',
+  ...['deployments', 'replicasets', 'daemonsets', 'statefulsets'].map((resource) => `/apis/apps/v1/${resource}`),
+];
+
+export async function startStage(options: StageOptions, program = PROGRAM): Promise<Stage> {
+  const controllers = [...CONTROLLERS, ...(options.controllers ?? [])];
+  const plane = await startControlPlane({ controllerManager: true, controllers, scheduler: true });
+  try {
+    const policy = policyText({ defaults: options.defaults });
+    const newGuard = (): Promise<Guard> => startGuard(plane, { policy, program });
+    // It fails open, as in the chart.
+    const registration = { failurePolicy: 'Ignore', evictions: options.evictions ?? false } as const;
+    const [webhook, guard] = await Promise.all([
+      installWebhook(plane, { policy, program, ...registration }),
+      newGuard(),
+    ]);
+    const stage = new Stage(plane, webhook, guard, newGuard);
+    await stage.start();
+    return stage;
+  } catch (error) {
+    await plane.stop();
+    throw error;
+  }
+}
+
+export class Stage {
+  readonly plane: ControlPlane;
+  readonly #webhook: Webhook;
+  #guard: Guard;
+  readonly #newGuard: () => Promise<Guard>;
+  readonly #heartbeat: Heartbeat;
+  readonly #sides = new Map<string, Side>();
+  readonly #stopped = new AbortController();
+  readonly #writes = new Set<Promise<unknown>>();
+  #beat: Promise<void> = Promise.resolve();
+  #restart: Promise<void> | undefined;
+  #failure: unknown;
+  #opened = 0;
+
+  constructor(plane: ControlPlane, webhook: Webhook, guard: Guard, newGuard: () => Promise<Guard>) {
+    this.plane = plane;
+    this.#webhook = webhook;
+    this.#guard = guard;
+    this.#newGuard = newGuard;
+    this.#heartbeat = new Heartbeat(plane.api);
+  }
+
+  async start(): Promise<void> {
+    const { signal } = this.#stopped;
+    await this.#heartbeat.start();
+    const watches = WATCHED.map((path) => follow(this.plane.api, path, signal, this.#note));
+    Promise.all([...watches, this.#keepBeating()]).catch((error) => {
+      this.#failure = error;
+    });
+  }
+
+  stop(): Promise<void> {
+    this.#stopped.abort();
+    return this.plane.stop();
+  }
+
+  /** Ends with the beat that is under way. It throws once the stage cannot be trusted. */
+  async nextBeat(): Promise<void> {
+    if (this.#failure) throw this.#failure;
+    const death = this.#restart ? undefined : (this.#guard.daemon.whyDead() ?? this.#webhook.daemon.whyDead());
+    if (death) throw new Error(death);
+    await this.#beat;
+  }
+
+  async until(what: string, holds: () => boolean, seconds = 120): Promise<void> {
+    const deadline = Date.now() + seconds * 1000;
+    while (!holds()) {
+      if (Date.now() > deadline) throw new Error(`Timed out after ${seconds} s waiting for ${what}`);
+      await this.nextBeat();
+    }
+  }
+
+  /** Runs `trial` on two new sides, and deletes their objects afterwards. */
+  async withTwins<Result>(trial: (twins: Twins) => Promise<Result>): Promise<Result> {
+    const number = ++this.#opened;
+    const [ours, twin] = await Promise.all([this.#open(`ours${number}`, 'enforce'), this.#open(`twin${number}`)]);
+    try {
+      return await trial({ ours, twin });
+    } finally {
+      for (const side of [ours, twin]) this.#sides.delete(side.namespace);
+      await Promise.all([ours.clear(), twin.clear()]);
+    }
+  }
+
+  /** All trials share the two programs. An owner's write waits for a restart, so that it does not miss the webhook by chance. */
+  async write<Result>(send: () => Promise<Result>): Promise<Result> {
+    while (this.#restart) await this.#restart;
+    const sent = send();
+    this.#writes.add(sent);
+    return sent.finally(() => this.#writes.delete(sent));
+  }
+
+  /** Kills it, and starts it again. */
+  async restart(program: 'guard' | 'webhook'): Promise<void> {
+    while (this.#restart) await this.#restart;
+    this.#restart = Promise.allSettled(this.#writes)
+      .then(async () => {
+        if (program === 'webhook') return this.#webhook.restart();
+        await this.#guard.daemon.stop();
+        this.#guard = await this.#newGuard();
+      })
+      .finally(() => {
+        this.#restart = undefined;
+      });
+    await this.#restart;
+  }
+
+  async #open(name: string, mode?: 'enforce'): Promise<Side> {
+    const side = new Side(this.plane.api, this.#heartbeat, await createNamespace(this.plane, mode, { name }));
+    this.#sides.set(name, side);
+    return side;
+  }
+
+  readonly #note = (object: KubeObject, isGone: boolean): void => {
+    const { namespace } = object.metadata;
+    if (namespace === HEARTBEAT_NAMESPACE) this.#heartbeat.note(object);
+    else this.#sides.get(namespace)?.note(object, isGone);
+  };
+
+  async #keepBeating(): Promise<void> {
+    while (!this.#stopped.signal.aborted) {
+      this.#beat = this.#heartbeat.beat().then(() => {
+        // Nothing can end a loop of rejections during a restart, which is most likely another trial's.
+        for (const side of this.#sides.values()) side.endBeat(!this.#restart);
+      });
+      await this.#beat;
+    }
+  }
+}
