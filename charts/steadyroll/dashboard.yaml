@@ -17,6 +17,10 @@
 - title: Surges yielded in the last hour
   query: sum by (workload_namespace) (increase(steadyroll_guard_yields_total{GUARD}[1h]))
   legend: "{{workload_namespace}}"
+- title: DaemonSets that create pods in a loop
+  description: A node rejects their pods, and the guard may not end their surge. The PodsRejected Event says what to set.
+  query: max by (workload_namespace) (steadyroll_guard_rejection_loops{GUARD})
+  legend: "{{workload_namespace}}"
 - title: Containers killed at their grace in the last hour
   query: max by (workload_namespace) (increase(steadyroll_guard_kills_total{GUARD}[1h]))
   legend: "{{workload_namespace}}"

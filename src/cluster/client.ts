@@ -23,6 +23,8 @@ export const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=me
 const DEFAULT_TIMEOUT_MILLISECONDS = 30_000;
 /** kubectl's page size. */
 const DEFAULT_PAGE_SIZE = 500;
+/** The API server counts a page in objects, and each may be over a megabyte. */
+const MAX_PAGE_BYTES = 8 * 2 ** 20;
 const MAX_RETRIES = 3;
 
 export interface RequestOptions {
@@ -99,6 +101,16 @@ function errorFromAnswer(status: number, body: string): ClusterError {
   return new ClusterError(`the API server answered ${status}: ${quoted.trim()}`, status, 'Unknown');
 }
 
+/** Undefined past `MAX_PAGE_BYTES`. */
+async function textOfPage(response: IncomingMessage): Promise<string | undefined> {
+  let body = '';
+  for await (const chunk of response.setEncoding('utf8')) {
+    body += chunk;
+    if (body.length > MAX_PAGE_BYTES) return undefined;
+  }
+  return body;
+}
+
 /** Makes no request. Throws a `UserError` when there is no usable kubeconfig. */
 export async function connect(options: ClusterOptions = {}, env = process.env): Promise<ClusterClient> {
   return new ClusterClient(await loadKubeConfig(options, env));
@@ -124,7 +136,10 @@ export class ClusterClient {
 
   /** Throws a `ClusterError`. Names inside `path` must be URL-encoded already. */
   async request<Answer = KubeObject>(path: string, options: RequestOptions = {}): Promise<Answer> {
-    const body = await this.#requestText(path, options);
+    return this.#parse(path, await this.#receive(path, options, text));
+  }
+
+  #parse<Answer>(path: string, body: string): Answer {
     try {
       return JSON.parse(body);
     } catch {
@@ -132,11 +147,15 @@ export class ClusterClient {
     }
   }
 
-  async #requestText(path: string, options: RequestOptions): Promise<string> {
+  async #receive<Body>(
+    path: string,
+    options: RequestOptions,
+    read: (response: IncomingMessage) => Promise<Body>,
+  ): Promise<Body> {
     await this.#credentials.logIn();
     const deadline = new Deadline(options.timeoutMs ?? DEFAULT_TIMEOUT_MILLISECONDS, options.signal);
     try {
-      return await text(await this.#open(path, options, deadline.signal));
+      return await read(await this.#open(path, options, deadline.signal));
     } catch (error) {
       throw this.#explain(error, deadline);
     } finally {
@@ -144,14 +163,22 @@ export class ClusterClient {
     }
   }
 
+  /** A page that is too large is dropped, and asked for again with fewer objects. */
   async *pages<Answer extends Page<unknown> = Page<KubeObject>>(path: string, options: ListOptions = {}) {
-    let next: string | undefined;
-    do {
-      const query = { ...options.query, limit: options.pageSize ?? DEFAULT_PAGE_SIZE, continue: next };
-      const page = await this.request<Answer>(path, { ...options, query });
+    const { pageSize = DEFAULT_PAGE_SIZE } = options;
+    for (let limit = pageSize, next: string | undefined; ; ) {
+      const query = { ...options.query, limit, continue: next };
+      const body = await this.#receive(path, { ...options, query }, limit > 1 ? textOfPage : text);
+      if (body === undefined) {
+        limit = Math.ceil(limit / 8);
+        continue;
+      }
+      if (body.length < MAX_PAGE_BYTES / 2) limit = Math.min(limit * 2, pageSize);
+      const page = this.#parse<Answer>(path, body);
       next = page.metadata?.continue;
       yield page;
-    } while (next);
+      if (!next) return;
+    }
   }
 
   /** Every item, a page in memory at a time. Items of built-in kinds get the `apiVersion` and `kind` that lists omit. */

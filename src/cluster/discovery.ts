@@ -38,6 +38,9 @@ export const WEBHOOK_CONFIGURATIONS: Address = {
 
 export const UNFINISHED_PODS = { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' };
 
+/** Of one of Kubernetes' own kinds. */
+export const addressOf = ({ group, resource }: Kind): Address => ({ apiVersion: `${group}/v1`, resource });
+
 /** With no namespace, the path lists the whole cluster. */
 export function pathOf({ apiVersion, resource }: Address, namespace?: string, name?: string): string {
   const scope = namespace === undefined ? '' : `/namespaces/${encodeURIComponent(namespace)}`;

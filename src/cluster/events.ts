@@ -1,4 +1,5 @@
 /** Reads the Events of one object. */
+import { GUARD_FIELD_MANAGER } from '../workload/names.ts';
 import type { KubeObject } from '../workload/types.ts';
 import type { ClusterClient } from './client.ts';
 import { EVENTS, pathOf } from './discovery.ts';
@@ -25,4 +26,17 @@ export async function listEvents(
   const events: KubeEvent[] = [];
   for await (const event of client.list(pathOf(EVENTS, namespace), { query: { fieldSelector } })) events.push(event);
   return events.sort((left, right) => timeOf(left) - timeOf(right));
+}
+
+/** The latest from Kubernetes itself. Within one second the order is unknown, so a failure wins a tie. */
+export async function readLastEvent(
+  client: ClusterClient,
+  namespace: string,
+  uid: string,
+): Promise<KubeEvent | undefined> {
+  const events = (await listEvents(client, namespace, { uid })).filter(
+    ({ reason, source }) => reason !== 'Scheduled' && source?.component !== GUARD_FIELD_MANAGER,
+  );
+  const latest = events.filter((event) => timeOf(event) === timeOf(events.at(-1) ?? {}));
+  return latest.findLast(({ reason }) => reason?.startsWith('Failed')) ?? latest.at(-1);
 }

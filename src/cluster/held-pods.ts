@@ -1,12 +1,13 @@
 /** What the webhook and the guard both ask about a held pod: has it been replaced, and who selects it? */
 
 import { DEPLOYMENT } from '../engine/hold.ts';
+import { budgetOf } from '../model/budget.ts';
+import type { PodState } from '../model/state/pod.ts';
 import { getIn, withKey } from '../workload/json.ts';
 import { selects } from '../workload/label-selector.ts';
-import type { LabelSelector, Optional, StringMap } from '../workload/types.ts';
+import type { Optional, StringMap } from '../workload/types.ts';
 import type { ClusterClient, RequestOptions } from './client.ts';
 import { BUDGETS, pathOf, SERVICES } from './discovery.ts';
-import type { PodState } from './pod-state.ts';
 
 /** Pod times are whole seconds, and endpoints follow a moment later. */
 const SETTLE_SECONDS = 2;
@@ -38,8 +39,8 @@ export async function sparePods(
 ): Promise<number[]> {
   const spare: number[] = [];
   for await (const budget of client.list(pathOf(BUDGETS, namespace), options)) {
-    const { currentHealthy = 0, desiredHealthy = 0 } = (budget.status ?? {}) as Record<string, number>;
-    const selector = getIn(budget, ['spec', 'selector']) as LabelSelector;
+    const { selector, status } = budgetOf(budget);
+    const { currentHealthy = 0, desiredHealthy = 0 } = status ?? {};
     if (selects(selector, labels))
       spare.push(selects(selector, detached(labels)) ? currentHealthy - desiredHealthy : -1);
   }

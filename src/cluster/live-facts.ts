@@ -8,7 +8,7 @@ import type { StringMap } from '../workload/types.ts';
 import type { ClusterClient } from './client.ts';
 import { NAMESPACES, pathOf, QUOTAS } from './discovery.ts';
 import { placedQuota, readMinorVersion } from './facts.ts';
-import { follow } from './follow.ts';
+import { follow, repeat, type Troubles } from './follow.ts';
 import { readHasKarpenter } from './karpenter.ts';
 import { labelsOf, readLabelsNow } from './namespaces.ts';
 import { type PrunedFields, SchemaReader } from './schemas.ts';
@@ -52,8 +52,6 @@ const PARTS = [...NEEDED_PARTS, 'schemas'] as const;
 /** Namespaces count for neither readiness nor age: only some policies use them, and each review reads its own. */
 type Part = (typeof PARTS)[number] | 'namespaces';
 
-const FIRST_RETRY_MILLISECONDS = 250;
-const LAST_RETRY_MILLISECONDS = 4000;
 const LEARN_POLL_MILLISECONDS = 150;
 /** The fields that are newer than many CRDs, and so are not risked on a kind whose schema cannot be had. */
 const RECENT_FIELDS: ReadonlySet<string> = new Set(['sleep', 'matchLabelKeys']);
@@ -67,7 +65,6 @@ export class LiveFacts implements FactSource {
   readonly #stopping = new AbortController();
   readonly #startedAt = performance.now();
   readonly #readAt = new Map<Part, number>();
-  readonly #problems = new Map<Part, string>();
   readonly #learning = new Map<string, Promise<void>>();
   readonly #unpublished = new Map<string, ReadonlySet<string>>();
   #published: PrunedFields = new Map();
@@ -81,25 +78,35 @@ export class LiveFacts implements FactSource {
     this.#client = client;
     this.#schemas = new SchemaReader(client);
     const { signal } = this.#stopping;
-    const interval = options.intervalSeconds * 1000;
-    this.#repeat('version', interval, async () =>
-      this.#take('version', { minorVersion: await readMinorVersion(client, signal) }),
-    );
-    this.#repeat('nodes', interval, async () =>
+    const poll = (part: Part, read: () => Promise<void>): void =>
+      void repeat(signal, options.intervalSeconds * 1000, this.#troubles(part), read);
+    poll('version', async () => this.#take('version', { minorVersion: await readMinorVersion(client, signal) }));
+    poll('nodes', async () =>
       this.#take('nodes', {
         ...(await readZones(client, signal)),
         hasKarpenter: await readHasKarpenter(client, signal),
       }),
     );
-    this.#repeat('schemas', interval, () => this.#readSchemas());
-    this.#repeat('resourcequotas', FIRST_RETRY_MILLISECONDS, () =>
-      follow(client, options.intervalSeconds, signal, {
-        path: pathOf(QUOTAS),
-        keep: placedQuota,
-        report: (kept) => this.#take('resourcequotas', { quotas: quotasByNamespace(kept.values()) }),
-      }),
-    );
-    this.#repeat('namespaces', FIRST_RETRY_MILLISECONDS, () => this.#followNamespaces());
+    poll('schemas', () => this.#readSchemas());
+    void follow(client, signal, {
+      ...this.#troubles('resourcequotas'),
+      path: pathOf(QUOTAS),
+      watchSeconds: options.intervalSeconds,
+      keep: placedQuota,
+      onCurrent: (kept) => this.#take('resourcequotas', { quotas: quotasByNamespace(kept.values()) }),
+    });
+    void follow(client, signal, {
+      ...this.#troubles('namespaces'),
+      path: pathOf(NAMESPACES),
+      watchSeconds: options.intervalSeconds,
+      isWanted: options.usesNamespaceLabels,
+      metadataOnly: true,
+      keep: labelsOf,
+      onCurrent: (kept) => {
+        if (!this.#watchedLabels) options.log.info({ namespaces: kept.size }, 'following namespace labels');
+        this.#watchedLabels = kept;
+      },
+    });
   }
 
   current(): ClusterFacts | undefined {
@@ -135,22 +142,6 @@ export class LiveFacts implements FactSource {
 
   stop(): void {
     this.#stopping.abort();
-  }
-
-  async #followNamespaces(): Promise<void> {
-    if (!this.#options.usesNamespaceLabels()) {
-      this.#watchedLabels = undefined;
-      return;
-    }
-    await follow(this.#client, this.#options.intervalSeconds, this.#stopping.signal, {
-      path: pathOf(NAMESPACES),
-      metadataOnly: true,
-      keep: labelsOf,
-      report: (kept) => {
-        if (!this.#watchedLabels) this.#options.log.info({ namespaces: kept.size }, 'following namespace labels');
-        this.#watchedLabels = kept;
-      },
-    });
   }
 
   /** The API server publishes a schema a moment after it starts to serve the kind. */
@@ -195,31 +186,16 @@ export class LiveFacts implements FactSource {
     this.#lastLogged = JSON.stringify(line);
   }
 
-  async #repeat(part: Part, pause: number, read: () => Promise<void>): Promise<void> {
-    const { signal } = this.#stopping;
-    let retry = FIRST_RETRY_MILLISECONDS;
-    while (!signal.aborted) {
-      let wait = pause;
-      try {
-        await read();
-        retry = FIRST_RETRY_MILLISECONDS;
-        if (this.#problems.delete(part)) this.#options.log.info({ fact: part }, 'the cluster fact can be read again');
-      } catch (error) {
-        if (signal.aborted) return;
-        this.#report(part, (error as Error).message);
-        wait = retry;
-        retry = Math.min(retry * 2, LAST_RETRY_MILLISECONDS);
-      }
-      await sleep(wait, undefined, { signal }).catch(() => {});
-    }
-  }
-
-  #report(part: Part, problem: string): void {
-    this.#options.onError();
-    if (this.#problems.get(part) === problem) return;
-    this.#problems.set(part, problem);
-    const isAwaited = !this.#readAt.has(part) && NEEDED_PARTS.some((needed) => needed === part);
-    const consequence = isAwaited ? 'not ready until it can' : 'keeping the last known';
-    this.#options.log.warn({ fact: part, problem }, `a cluster fact cannot be read: ${consequence}`);
+  #troubles(fact: Part): Troubles {
+    const { log, onError } = this.#options;
+    return {
+      onRecovered: () => log.info({ fact }, 'the cluster fact can be read again'),
+      onProblem: (problem, isNew) => {
+        onError();
+        const isAwaited = !this.#readAt.has(fact) && NEEDED_PARTS.some((needed) => needed === fact);
+        const consequence = isAwaited ? 'not ready until it can' : 'keeping the last known';
+        if (isNew) log.warn({ fact, problem }, `a cluster fact cannot be read: ${consequence}`);
+      },
+    };
   }
 }

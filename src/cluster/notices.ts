@@ -10,6 +10,8 @@ import type { KubeEvent } from './events.ts';
 export const EVENT_TYPES = {
   SurgeWidened: 'Normal',
   SurgeYielded: 'Normal',
+  SurgeSuspended: 'Warning',
+  PodsRejected: 'Warning',
   RolloutStalled: 'Warning',
   KilledAtGrace: 'Warning',
   EvictionHeld: 'Normal',

@@ -1,11 +1,12 @@
 /** From a workload to its pods. */
+
+import { workloadKey } from '../model/owner.ts';
+import { type PodState, podStateOf } from '../model/state/pod.ts';
 import { getIn } from '../workload/json.ts';
 import { hasKnownController } from '../workload/kinds.ts';
-import type { KubeObject, LabelSelector, SelectorRequirement } from '../workload/types.ts';
-import { controllerOf } from '../workload/workload.ts';
+import type { LabelSelector, SelectorRequirement } from '../workload/types.ts';
 import { type ClusterClient, hasStatus, type RequestOptions } from './client.ts';
 import { PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
-import { type PodState, podStateOf } from './pod-state.ts';
 import type { LiveWorkload } from './workloads.ts';
 
 /** As a `labelSelector` query. Empty when the workload has none. */
@@ -38,23 +39,19 @@ export async function listAllPods(
 ): Promise<PodState[] | undefined> {
   const query = { labelSelector: selectorOf(workload), ...UNFINISHED_PODS };
   if (!query.labelSelector) return undefined;
+  const { kind } = workload.served;
   const pods: PodState[] = [];
   try {
     for await (const pod of client.list(pathOf(PODS, workload.namespace), { ...options, query })) {
-      if (belongsTo(pod, workload)) pods.push(podStateOf(pod, [workload.served.kind]));
+      const state = podStateOf(pod, [kind]);
+      // Selectors overlap: a chart's Job or second Deployment often carries the same labels. Another controller may own
+      // its pods through objects that we do not know.
+      const isUntraceable = !hasKnownController(kind) && kind.revisionLabel === undefined;
+      if (isUntraceable || state.owner === workloadKey(workload.namespace, kind.kind, workload.name)) pods.push(state);
     }
   } catch (error) {
     if (hasStatus(error, 403)) return undefined;
     throw error;
   }
   return pods.sort((left, right) => left.name.localeCompare(right.name, 'en', { numeric: true }));
-}
-
-/** Selectors overlap: a chart's Job or second Deployment often carries the same labels. */
-function belongsTo(pod: KubeObject, { object, served, name }: LiveWorkload): boolean {
-  const owner = controllerOf(pod);
-  if (owner?.uid === object.metadata?.uid) return true;
-  const { revisionLabel } = served.kind;
-  if (revisionLabel === undefined) return !hasKnownController(served.kind);
-  return owner?.name === `${name}-${pod.metadata?.labels?.[revisionLabel]}`;
 }

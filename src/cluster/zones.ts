@@ -1,18 +1,11 @@
 /** Counts zones without reading every node: a realistic Node is 10 kB or more, and a cluster may have 5,000. */
+import { CORDON, type NodeState, nodeStateOf } from '../model/state/node.ts';
 import type { ClusterFacts } from '../rules/rule.ts';
 import { ZONE_KEY } from '../workload/names.ts';
-import type { KubeObject } from '../workload/types.ts';
 import { type ClusterClient, METADATA_LIST } from './client.ts';
 import { NODES, pathOf } from './discovery.ts';
 
 export type ZoneFacts = Pick<ClusterFacts, 'zoneCount' | 'hasUnzonedNodes'>;
-
-interface Node extends KubeObject {
-  readonly spec?: {
-    readonly unschedulable?: boolean;
-    readonly taints?: readonly { readonly key: string; readonly effect: string }[];
-  };
-}
 
 /** The rules only ask whether there are two or more, and each zone costs a request. */
 const MAX_COUNTED_ZONES = 8;
@@ -21,6 +14,7 @@ const UNZONED_PAGE_SIZE = 10;
 
 /** Nodes that take no ordinary pod: the control plane, and new ones that the cloud has yet to label. */
 const CLOSING_TAINTS = new Set([
+  CORDON.key,
   'node-role.kubernetes.io/control-plane',
   'node-role.kubernetes.io/master',
   'node.cloudprovider.kubernetes.io/uninitialized',
@@ -49,23 +43,16 @@ async function countZones(client: ClusterClient, signal?: AbortSignal): Promise<
 async function hasUnzonedNodes(client: ClusterClient, signal?: AbortSignal): Promise<boolean> {
   const query = { labelSelector: `!${ZONE_KEY}`, fieldSelector: 'spec.unschedulable=false' };
   for await (const node of client.list(pathOf(NODES), { query, pageSize: UNZONED_PAGE_SIZE, signal })) {
-    if (zoneMarkOf(node).isOpen) return true;
+    if (takesPods(nodeStateOf(node))) return true;
   }
   return false;
 }
 
+const takesPods = ({ taints }: NodeState): boolean =>
+  !taints.some(({ key, effect }) => CLOSING_TAINTS.has(key) && effect !== 'PreferNoSchedule');
+
 /** For whoever follows every node anyway. */
-export interface ZoneMark {
-  readonly zone: string | undefined;
-  readonly isOpen: boolean;
-}
-
-export function zoneMarkOf({ metadata, spec }: Node): ZoneMark {
-  const isClosed = spec?.taints?.some(({ key, effect }) => CLOSING_TAINTS.has(key) && effect !== 'PreferNoSchedule');
-  return { zone: metadata?.labels?.[ZONE_KEY], isOpen: !spec?.unschedulable && !isClosed };
-}
-
-export function zonesAmong(marks: readonly ZoneMark[]): ZoneFacts {
-  const zoneCount = new Set(marks.flatMap(({ zone }) => zone || [])).size;
-  return { zoneCount, hasUnzonedNodes: marks.some(({ zone, isOpen }) => isOpen && zone === undefined) };
+export function zonesAmong(nodes: readonly NodeState[]): ZoneFacts {
+  const zoneCount = new Set(nodes.flatMap(({ labels }) => labels[ZONE_KEY] || [])).size;
+  return { zoneCount, hasUnzonedNodes: nodes.some((node) => !(ZONE_KEY in node.labels) && takesPods(node)) };
 }

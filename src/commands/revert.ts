@@ -14,11 +14,11 @@ import {
   workloadPath,
 } from '../cluster/workloads.ts';
 import type { Decision } from '../engine/decision.ts';
+import { isPaused } from '../model/pace.ts';
 import { listed } from '../terminal/text.ts';
 import { getIn, isObject } from '../workload/json.ts';
 import { hasKnownController } from '../workload/kinds.ts';
 import { MODE_LABEL, OWN_FIELD_MANAGER, RECORD_ANNOTATION } from '../workload/names.ts';
-import { isPaused } from '../workload/rollout.ts';
 import type { KubeObject, ManagedFieldsEntry } from '../workload/types.ts';
 import { controllerOf } from '../workload/workload.ts';
 import { addChangeFlags, type ChangeFlags, runChangeCommand } from './adopt-revert/command.ts';

@@ -5,7 +5,8 @@ import type { RuleInput } from '../rules/rule.ts';
 import { findHazards } from '../rules/surge/surge.ts';
 import { parseEmbeddedJson } from '../workload/bounded-json.ts';
 import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
-import { HELD_LABEL, HOLD_ANNOTATION } from '../workload/names.ts';
+import { managersOf } from '../workload/managed-fields.ts';
+import { HELD_LABEL, HOLD_ANNOTATION, OWN_FIELD_MANAGER } from '../workload/names.ts';
 import type { KubeObject, OwnerReference } from '../workload/types.ts';
 import { controllerOf, isZero } from '../workload/workload.ts';
 import { annotationOf } from './annotation.ts';
@@ -30,11 +31,12 @@ export interface Hold {
 
 const HOLD_VERSION = 1;
 
-/** Undefined unless the pod was detached. A pod that only inherits the marks from a template has its ReplicaSet still. */
+/** Undefined unless we detached the pod. A pod that only inherits the marks from a template has its ReplicaSet still. */
 export function holdOn(pod: KubeObject): Hold | undefined {
   const controller = controllerOf(pod);
   if (pod.metadata?.labels?.[HELD_LABEL] === undefined || (controller && controller.kind !== DEPLOYMENT.kind))
     return undefined;
+  if (!managersOf(pod).some(({ manager }) => manager === OWN_FIELD_MANAGER)) return undefined;
   const { v, deployment, since, needs, revision } = parseEmbeddedJson(annotationOf(pod, HOLD_ANNOTATION) ?? '') ?? {};
   if (v === HOLD_VERSION && typeof deployment === 'string' && typeof since === 'string' && typeof needs === 'number') {
     return { deployment, since: Date.parse(since) || 0, needs, revision: isName(revision) ? revision : undefined };

@@ -18,22 +18,24 @@ export interface SettledStrategy {
   readonly order?: GuardOrder;
 }
 
-/** `isAskedFor`: the write starts a rollout, or asks for the strategy to be planned now. Either ends an order. */
+/** `isAskedFor`: the write starts a rollout, or asks for the strategy to be planned now. Either ends a roll's order. */
 export function settleStrategy(
   update: Update,
   authorship: Authorship,
   planned: Plan,
   isAskedFor: boolean,
 ): SettledStrategy {
-  const { incoming, old, before } = update;
-  if (isAskedFor) return { values: planned.values.filter(inStrategy), planned };
+  const { incoming, old, before, write } = update;
+  // A replacement drops the annotation, while the roll still needs it. On reinvocation, we have dropped a lift.
+  const order =
+    orderFor(incoming.object, old.template) ??
+    (write.isFromGuard ? { lift: true } : orderFor(old.object, old.template));
+  const isLifted = order !== undefined && 'lift' in order;
   const kept = resetsStrategy(update) ? [] : before.ours;
-  const values = (mustPlanStrategy(update, authorship, planned) ? planned.values : kept).filter(inStrategy);
-  // A replacement drops the annotation, while the roll still needs it.
-  const order = orderFor(incoming.object, old.template) ?? orderFor(old.object, old.template);
-  return order
-    ? { values: followOrder(values, order), planned: planUnderOrder(planned, order), order }
-    : { values, planned };
+  const isPlanned = isAskedFor || isLifted || mustPlanStrategy(update, authorship, planned);
+  const values = (isPlanned ? planned.values : kept).filter(inStrategy);
+  if (!order || isLifted || (isAskedFor && 'revision' in order)) return { values, planned };
+  return { values: followOrder(values, order), planned: planUnderOrder(planned, order), order };
 }
 
 /** What makes our stored values wrong, though the template is unchanged. */

@@ -13,7 +13,12 @@ import {
   owns,
   podSpecPath,
 } from '../workload/managed-fields.ts';
-import { ADOPT_FIELD_MANAGER, LAST_APPLIED_ANNOTATION, REVISION_ANNOTATION } from '../workload/names.ts';
+import {
+  ADOPT_FIELD_MANAGER,
+  GUARD_FIELD_MANAGER,
+  LAST_APPLIED_ANNOTATION,
+  REVISION_ANNOTATION,
+} from '../workload/names.ts';
 import type { PodSpec } from '../workload/pod.ts';
 import type { KubeObject, ManagedFieldsEntry } from '../workload/types.ts';
 import { controllerOf, type Workload } from '../workload/workload.ts';
@@ -46,6 +51,7 @@ export interface Write {
   readonly isFromEditor: boolean;
   /** `adopt` asks for the strategy to be planned now. */
   readonly asksForStrategy: boolean;
+  readonly isFromGuard: boolean;
   /** Both records came through as stored, so the client edited the live object, and we have not seen this write yet. */
   readonly carriesRecords: boolean;
   /** The incoming record is our own answer to this write, on reinvocation. It holds what we noted the first time. */
@@ -91,6 +97,7 @@ export function readWrite(incoming: Evidence, old: Evidence, fieldManager: strin
       isFromEditor || fieldManager === 'kubectl-replace' || !!applier || !mergesListsByKey(incoming.kind),
     isFromEditor,
     asksForStrategy: fieldManager === ADOPT_FIELD_MANAGER,
+    isFromGuard: fieldManager === GUARD_FIELD_MANAGER,
     carriesRecords: keepsTemplateRecord && incoming.recordText === old.recordText,
     hasFreshRecord: !isUndo && knowsRunningTemplate(incoming, old),
     isFirstApply: applier && isHelm(applier) ? dropsDefaults(applier, old) : isFirstWholeApply(incoming, old),

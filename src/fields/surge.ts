@@ -36,9 +36,9 @@ export const surgeField: Field<SurgeInjection> = {
     })),
 
   parse({ name, value }) {
-    if (name === 'maxUnavailable') return value === 0 ? { field: 'surge', name, value } : undefined;
-    const isSurge = isCount(value) || (typeof value === 'string' && /^\d{1,10}%$/.test(value));
-    return name === 'maxSurge' && isSurge ? { field: 'surge', name, value } : undefined;
+    const isPercent = name === 'maxSurge' && typeof value === 'string' && /^\d{1,10}%$/.test(value);
+    const known = SURGE_FIELDS.find((field) => field === name);
+    return known && (value === 0 || isCount(value) || isPercent) ? { field: 'surge', name: known, value } : undefined;
   },
 
   holds: ({ surge }, { name, value }) => surge[name] === value,

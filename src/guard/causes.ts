@@ -1,54 +1,55 @@
-/** Causes that no status shows, only Events: a slow pull, a missing volume source, and a quota that refuses a DaemonSet. */
-import type { ClusterClient } from '../cluster/client.ts';
-import { type KubeEvent, listEvents, timeOf } from '../cluster/events.ts';
-import type { PodState } from '../cluster/pod-state.ts';
-import { GUARD_FIELD_MANAGER } from '../workload/names.ts';
-import type { WorkloadDigest } from './digest.ts';
-import { type Refusal, refusalIn } from './roll.ts';
+/** Causes that no status shows, only Events: a slow pull, a volume that does not mount, a quota that refuses a DaemonSet. */
+import { type Roll, refusalIn } from '../model/roll.ts';
+import type { PodState, Trouble } from '../model/state/pod.ts';
+import type { GuardedWorkload } from './digest.ts';
 
-/** An answer holds until its object changes, or this long: a cause can end with no change to the object. */
-const KEPT_MILLISECONDS = 600_000;
+export interface LastEvent {
+  /** In milliseconds. */
+  readonly readAt: number;
+  /** Both are absent for an object that has no Event. */
+  readonly reason?: string | undefined;
+  readonly message?: string | undefined;
+}
+
+/** By the uid of the pod or workload that each is about. */
+export type LastEvents = ReadonlyMap<string, LastEvent>;
+
+interface Subject {
+  readonly workload: GuardedWorkload;
+  readonly pods: readonly PodState[];
+  readonly events: LastEvents;
+}
+
+/** A cause can begin or end with no change to its object. */
+export const REREAD_MILLISECONDS = 60_000;
 /** A large image takes minutes, and is then worth telling of. */
 const PULL_MILLISECONDS = 300_000;
+const MISSING_SOURCE = /(configmap|secret) "[-.a-z0-9]+" not found|references non-existent \w+ key/;
 
-export class Causes {
-  readonly #client: ClusterClient;
-  readonly #read = new WeakMap<object, { readonly at: number; readonly last: KubeEvent | undefined }>();
+export function eventsToRead({ workload, pods, events }: Subject, now: number): string[] {
+  const unstarted = pods.filter(({ trouble }) => trouble?.is === 'unstarted');
+  return [...(workload.roll.behavesLike === 'DaemonSet' ? [workload] : []), ...unstarted]
+    .map(({ uid = '' }) => uid)
+    .filter((uid) => now - (events.get(uid)?.readAt ?? -Infinity) >= REREAD_MILLISECONDS);
+}
 
-  constructor(client: ClusterClient) {
-    this.#client = client;
-  }
+export function withCauses({ workload, pods, events }: Subject): { roll: Roll; pods: PodState[] } {
+  const { roll, uid = '' } = workload;
+  return {
+    roll: { ...roll, quota: roll.quota ?? refusalIn(events.get(uid)?.message, 0) },
+    pods: pods.map((pod) =>
+      pod.trouble?.is === 'unstarted' ? { ...pod, trouble: whyUnstarted(pod.trouble, events.get(pod.uid ?? '')) } : pod,
+    ),
+  };
+}
 
-  /** A pod that has not started, with what it lacks, if that is why. */
-  async ofUnstarted(pod: PodState, namespace: string): Promise<PodState> {
-    const { reason, message = '' } = (await this.#lastEvent(pod, namespace)) ?? {};
-    const since = pod.trouble?.since ?? 0;
-    if (reason === 'Pulling') {
-      return {
-        ...pod,
-        trouble: { is: 'lacking', since: since + PULL_MILLISECONDS, detail: 'still pulling its image' },
-      };
-    }
-    const detail = /(configmap|secret) "[-.a-z0-9]+" not found|references non-existent \w+ key/.exec(message)?.[0];
-    return reason === 'FailedMount' && detail ? { ...pod, trouble: { is: 'lacking', since, detail } } : pod;
-  }
-
-  async quotaOf(daemonSet: WorkloadDigest): Promise<Refusal | undefined> {
-    const last = await this.#lastEvent(daemonSet, daemonSet.namespace, 'FailedCreate');
-    return last && refusalIn(last.message, 0);
-  }
-
-  /** Within one second the order is unknown, so `preferred` wins a tie. */
-  async #lastEvent(about: { readonly uid?: string | undefined }, namespace: string, preferred?: string) {
-    const known = this.#read.get(about);
-    if (known && Date.now() - known.at < KEPT_MILLISECONDS) return known.last;
-    const all = await listEvents(this.#client, namespace, { uid: about.uid });
-    const theirs = all.filter(
-      ({ reason, source }) => reason !== 'Scheduled' && source?.component !== GUARD_FIELD_MANAGER,
-    );
-    const latest = theirs.filter((event) => timeOf(event) === timeOf(theirs.at(-1) ?? {}));
-    const last = latest.find(({ reason }) => reason === preferred) ?? latest.at(-1);
-    this.#read.set(about, { at: Date.now(), last });
-    return last;
-  }
+/** It quotes only what it recognises, since an Event may hold anything. */
+function whyUnstarted(trouble: Trouble, event: LastEvent | undefined): Trouble {
+  const { reason, message = '' } = event ?? {};
+  const { since } = trouble;
+  if (reason === 'Pulling')
+    return { is: 'unpulled', since: since + PULL_MILLISECONDS, detail: 'still pulling its image' };
+  if (reason !== 'FailedMount' && reason !== 'FailedAttachVolume') return trouble;
+  const missing = MISSING_SOURCE.exec(message)?.[0];
+  return missing ? { is: 'unconfigured', since, detail: missing } : { ...trouble, detail: reason };
 }

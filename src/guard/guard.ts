@@ -11,10 +11,9 @@ import { GUARD_FIELD_MANAGER } from '../workload/names.ts';
 import { Inventory } from './inventory.ts';
 import { reportShutdown } from './kills.ts';
 import { Leftovers } from './leftovers.ts';
+import { Loop, type LoopOptions } from './loop.ts';
 import { GuardMetrics } from './metrics.ts';
-import { Outbox } from './outbox.ts';
-import type { GuardParts } from './parts.ts';
-import { Rolls } from './rolls.ts';
+import { outbox } from './outbox.ts';
 
 export interface GuardFlags {
   readonly policy?: string;
@@ -31,8 +30,8 @@ interface GuardOptions extends GuardFlags {
   readonly signal: AbortSignal;
 }
 
-const TICK_MILLISECONDS = 1000;
-const UNSYNCED_TICK_MILLISECONDS = 50;
+/** A rejection loop makes a pod or two in this time. */
+const TICK_MILLISECONDS = 100;
 
 const placeOf = ({ kind, namespace, name }: Involved) => ({ kind: kind.kind, namespace, name });
 
@@ -42,17 +41,17 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
   const policy = followPolicy(options.policy, options.readPolicy, log, (good) => good || metrics.failed('policy'));
   const client = await connect({ kubeconfig: options.kubeconfig, inCluster: true });
 
-  const failed: GuardParts['failed'] = (reason, problem, about) => {
+  const failed: LoopOptions['failed'] = (reason, problem, about) => {
     metrics.failed(reason);
     log.warn({ ...placeOf(about), reason, problem }, 'failed');
   };
-  const outbox = new Outbox(
+  const send = outbox(
     (notice) => writeNotice(client, GUARD_FIELD_MANAGER, notice),
     ({ about }, problem) => failed('event', problem, about),
   );
-  const tell: GuardParts['tell'] = (notice) => {
+  const tell: LoopOptions['tell'] = (notice) => {
     log.info({ ...placeOf(notice.about), reason: notice.reason }, notice.message);
-    outbox.add(notice);
+    send(notice);
   };
   const inventory: Inventory = new Inventory({
     client,
@@ -65,13 +64,12 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
   });
   const parts = { client, inventory, metrics, log, dryRun, tell, failed };
   const leftovers = new Leftovers(parts);
-  const rolls = new Rolls(parts);
+  const loop = new Loop(parts);
 
   const isSynced = (): boolean => inventory.missing().length === 0;
   function scrape(): Promise<string> {
-    const workloads = [...inventory.workloads.values()].filter(({ namespace }) => inventory.modeOf(namespace));
     metrics.setNamespaces(inventory.optedIn());
-    metrics.take({ isSynced: isSynced(), workloads, stalled: workloads.filter((each) => rolls.isStalled(each)) });
+    metrics.take(isSynced(), loop.memories.values());
     return metrics.registry.metrics();
   }
   // Once ready it stays so: an unready pod is not scraped, and the metrics are what tell of a lost watch.
@@ -85,19 +83,13 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
     'listening',
   );
 
-  async function run(): Promise<void> {
-    while (!signal.aborted) {
-      inventory.refresh();
-      if (isSynced()) {
-        if (!hasSynced) log.info({ workloads: inventory.workloads.size }, 'ready');
-        hasSynced = true;
-        await rolls.lookAtAll();
-        await leftovers.removeAll();
-      }
-      await sleep(isSynced() && hasSynced ? TICK_MILLISECONDS : UNSYNCED_TICK_MILLISECONDS);
-    }
+  // Every action can be repeated, so none is waited for at the end.
+  while (!signal.aborted) {
+    if (!hasSynced && isSynced()) log.info({ workloads: inventory.workloads.size }, 'ready');
+    hasSynced ||= isSynced();
+    loop.tick();
+    leftovers.tick();
+    await sleep(TICK_MILLISECONDS);
   }
-  // Every action can be repeated, so none is waited for.
-  await Promise.race([run(), new Promise((resolve) => signal.addEventListener('abort', resolve))]);
   log.info('stopped');
 }

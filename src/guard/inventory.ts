@@ -1,19 +1,27 @@
-/** The guard's picture of the cluster, kept current by watches alone. */
-import { setTimeout as sleep } from 'node:timers/promises';
+/** The guard's picture of the cluster, kept current by watches alone. It notes which workloads each change touches. */
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Logger } from 'pino';
 import type { ClusterClient } from '../cluster/client.ts';
-import { NAMESPACES, NODES, PODS, pathOf, QUOTAS } from '../cluster/discovery.ts';
+import { type Address, addressOf, NAMESPACES, NODES, PODS, pathOf, QUOTAS } from '../cluster/discovery.ts';
 import { placedQuota, readMinorVersion } from '../cluster/facts.ts';
 import { type Followed, follow } from '../cluster/follow.ts';
+import { readHasKarpenter } from '../cluster/karpenter.ts';
 import { labelsOf } from '../cluster/namespaces.ts';
-import { type ZoneMark, zoneMarkOf, zonesAmong } from '../cluster/zones.ts';
+import type { Involved } from '../cluster/notices.ts';
+import { zonesAmong } from '../cluster/zones.ts';
+import { workloadKey } from '../model/owner.ts';
+import { ClusterState } from '../model/state/cluster.ts';
+import { nodeStateOf } from '../model/state/node.ts';
+import { type PodState, podStateOf } from '../model/state/pod.ts';
 import type { Policy } from '../policy/policy.ts';
-import { ASSUMED_FACTS } from '../rules/rule.ts';
-import { KNOWN_KINDS } from '../workload/kinds.ts';
+import { ASSUMED_FACTS, type ClusterFacts } from '../rules/rule.ts';
+import { deepEqual } from '../workload/json.ts';
+import { KARPENTER_NODE_LABEL } from '../workload/karpenter.ts';
+import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
 import { MODE_LABEL, MODES, type Mode } from '../workload/names.ts';
 import { quotasByNamespace } from '../workload/quota.ts';
-import type { StringMap } from '../workload/types.ts';
-import { digestPod, digestWorkload, type PodDigest, type WorkloadDigest } from './digest.ts';
+import type { KubeObject, StringMap } from '../workload/types.ts';
+import { type Shutdown, shutdownOf } from './shutdown.ts';
 
 export interface InventoryOptions {
   readonly client: ClusterClient;
@@ -22,75 +30,94 @@ export interface InventoryOptions {
   readonly signal: AbortSignal;
   readonly log: Pick<Logger, 'info' | 'warn'>;
   readonly onError: () => void;
-  readonly onPod: (before: PodDigest | undefined, after: PodDigest) => void;
+  readonly onPod: (before: FollowedPod | undefined, after: FollowedPod) => void;
+}
+
+export interface FollowedPod extends PodState {
+  readonly shutdown: Shutdown | undefined;
+}
+
+export interface StoredWorkload extends Involved {
+  /** Its JSON, compressed, so that a change of policy or facts needs no request. Absent for a very large one. */
+  readonly packed: string | undefined;
+  readonly resourceVersion: string | undefined;
 }
 
 /** Also the longest that a connection which died in silence goes unnoticed. */
 const WATCH_SECONDS = 300;
-const FIRST_RETRY_MILLISECONDS = 250;
-const LAST_RETRY_MILLISECONDS = 8000;
-/** A new policy or fact means listing every workload again, which an unsteady fact must not keep doing. */
-const REDIGEST_MILLISECONDS = 10_000;
-/** Small pages are collected while young. */
-const PAGE_SIZE = 250;
-
+/** Several times the largest workload of real charts. */
+const MAX_PACKED_BYTES = 32_768;
 const FOLLOWED_KINDS = KNOWN_KINDS.filter(({ builtIn }) => builtIn);
-const FACT_PARTS = [NAMESPACES, NODES, QUOTAS].map(({ resource }) => resource);
-const PARTS = [...FACT_PARTS, PODS.resource, ...FOLLOWED_KINDS.map(({ resource }) => resource)];
 
 export class Inventory {
+  readonly state = new ClusterState();
   /** By `workloadKey`. */
-  readonly workloads = new Map<string, WorkloadDigest>();
-  readonly heldPods = new Set<PodDigest>();
+  readonly workloads = new Map<string, StoredWorkload>();
+  readonly heldPods = new Set<PodState>();
   readonly #options: InventoryOptions;
-  readonly #current = new Set<string>();
+  readonly #missing = new Set<string>();
   readonly #namespaces = new Map<string, StringMap>();
-  readonly #nodes = new Map<string, ZoneMark>();
   readonly #quotas = new Map<string, ReturnType<typeof placedQuota>>();
-  readonly #podsByOwner = new Map<string, Set<PodDigest>>();
-  readonly #movedAt = new WeakMap<Set<PodDigest>, number>();
-  #minorVersion = ASSUMED_FACTS.minorVersion;
-  #factsChanged = true;
+  /** The keys of workloads, and the names of namespaces, since the last call of `takeChanges`. */
+  readonly #changed = { workloads: new Set<string>(), namespaces: new Set<string>(), facts: true };
+  #served = { minorVersion: ASSUMED_FACTS.minorVersion, hasKarpenter: false };
   #caughtUpAt = 0;
-  #basis: { policy: Policy; text: string; since: number; end: AbortController } | undefined;
+  #basis: { readonly policy: Policy; readonly facts: ClusterFacts };
 
   constructor(options: InventoryOptions) {
     this.#options = options;
     const { client, signal, policy } = options;
-    const onChange = (): void => {
-      this.#factsChanged = true;
+    this.#basis = { policy: policy(), facts: ASSUMED_FACTS };
+    const onFactChange = (namespace?: string): void => {
+      this.#changed.facts = true;
+      if (namespace) this.#changed.namespaces.add(namespace);
     };
-    this.#follow(NAMESPACES.resource, signal, {
-      path: pathOf(NAMESPACES),
+    this.#follow(NAMESPACES, {
       metadataOnly: true,
       keep: labelsOf,
       kept: this.#namespaces,
-      onChange,
+      onChange: (_before, _after, name) => onFactChange(name),
     });
-    this.#follow(QUOTAS.resource, signal, { path: pathOf(QUOTAS), keep: placedQuota, kept: this.#quotas, onChange });
-    // An upgrade of the API server ends every watch, so the version need not be polled.
-    const readVersion = async (): Promise<void> => {
-      this.#minorVersion = await readMinorVersion(client, signal);
-      onChange();
-    };
-    const nodes = { path: pathOf(NODES), keep: zoneMarkOf, kept: this.#nodes, onChange };
-    this.#follow(NODES.resource, signal, nodes, readVersion);
-    this.#follow<PodDigest>(PODS.resource, signal, {
-      path: pathOf(PODS),
-      keep: (pod, earlier) => digestPod(pod, earlier, policy().kinds),
-      kept: new Map(),
+    this.#follow(QUOTAS, {
+      keep: placedQuota,
+      kept: this.#quotas,
+      onChange: (before, after) => onFactChange((after ?? before)?.[0]),
+    });
+    this.#follow(NODES, {
+      keep: nodeStateOf,
+      kept: this.state.nodes,
+      onChange: () => onFactChange(),
+      // An upgrade of the API server ends every watch, so its version need not be polled.
+      beforeList: async () => {
+        const minorVersion = await readMinorVersion(client, signal);
+        this.#served = { minorVersion, hasKarpenter: await readHasKarpenter(client, signal) };
+        onFactChange();
+      },
+    });
+    this.#follow<FollowedPod>(PODS, {
+      keep: (pod, earlier) => {
+        // A StatefulSet's new pod has the old one's name.
+        const shutdown = shutdownOf(pod, earlier?.uid === pod.metadata?.uid ? earlier?.shutdown : undefined);
+        return Object.assign(podStateOf(pod, policy().kinds), { shutdown });
+      },
       onChange: (before, after) => this.#takePod(before, after),
     });
+    for (const kind of FOLLOWED_KINDS) {
+      this.#follow<StoredWorkload>(addressOf(kind), {
+        keep: (object) => stored(object, kind),
+        onChange: (before, after) => this.#takeWorkload((after ?? before) as StoredWorkload, after),
+      });
+    }
   }
 
-  /** What is not known to be current. */
+  /** The resources that are not known to be current. */
   missing(): string[] {
-    return PARTS.filter((part) => !this.#current.has(part));
+    return [...this.#missing];
   }
 
   /** A list shows the cluster as it was when the list began. Its watch gets as long again to bring the rest. */
   isCaughtUp(): boolean {
-    return this.missing().length === 0 && Date.now() >= this.#caughtUpAt;
+    return this.#missing.size === 0 && Date.now() >= this.#caughtUpAt;
   }
 
   /** Undefined for a namespace that has not opted in. */
@@ -107,108 +134,102 @@ export class Inventory {
     return [...this.#namespaces.keys()].filter((namespace) => this.modeOf(namespace));
   }
 
-  podsOf({ key }: Pick<WorkloadDigest, 'key'>): PodDigest[] {
-    return [...(this.#podsByOwner.get(key) ?? [])];
+  /** What the last call of `takeChanges` went by. */
+  get basis(): { readonly policy: Policy; readonly facts: ClusterFacts } {
+    return this.#basis;
   }
 
-  hasTroubledPod({ key }: WorkloadDigest): boolean {
-    for (const { trouble } of this.#podsByOwner.get(key) ?? []) if (trouble) return true;
-    return false;
-  }
-
-  /** When its roll was last seen to move: a pod went, or the spec or our surge changed. */
-  movedAt({ key }: WorkloadDigest): number {
-    const pods = this.#podsByOwner.get(key);
-    return (pods && this.#movedAt.get(pods)) ?? 0;
-  }
-
-  /** A digest holds what the policy and the facts made of a workload. When those change, the workloads are read anew. */
-  refresh(): void {
-    const policy = this.#options.policy();
-    const basis = this.#basis;
-    const isDue = !basis || policy !== basis.policy || Date.now() - basis.since >= REDIGEST_MILLISECONDS;
-    if (!isDue || !FACT_PARTS.every((part) => this.#current.has(part))) return;
-    if (policy === basis?.policy && !this.#factsChanged) return;
-    this.#factsChanged = false;
-    const quotas = quotasByNamespace(this.#quotas.values());
-    const known = { ...zonesAmong([...this.#nodes.values()]), minorVersion: this.#minorVersion };
-    const labels = policy.usesNamespaceLabels ? [...this.#namespaces] : [];
-    const text = JSON.stringify([known, [...quotas], labels]);
-    if (policy === basis?.policy && text === basis.text) return;
-
-    basis?.end.abort();
-    const end = new AbortController();
-    const facts = { ...known, quotas, namespaceLabels: this.#namespaces };
-    this.#basis = { policy, text, since: Date.now(), end };
-    for (const kind of FOLLOWED_KINDS) {
-      const own = [...this.workloads.values()].filter((workload) => workload.kind === kind);
-      this.#follow<WorkloadDigest>(kind.resource, end.signal, {
-        path: pathOf({ apiVersion: `${kind.group}/v1`, resource: kind.resource }),
-        keep: (object) => digestWorkload(object, kind, { policy, facts }),
-        kept: new Map(own.map((workload) => [`${workload.namespace}/${workload.name}`, workload])),
-        onChange: (before, after) => this.#takeWorkload(before, after),
-      });
+  /** The keys of the workloads that have changed, or whose pods, namespace, facts or policy have. */
+  takeChanges(): string[] {
+    const { workloads, namespaces } = this.#changed;
+    const earlier = this.#basis;
+    const facts = this.#changed.facts ? this.#readFacts() : earlier.facts;
+    this.#basis = { policy: this.#options.policy(), facts };
+    const clusterWide = ({ quotas: _quotas, namespaceLabels: _labels, ...rest }: ClusterFacts): object => rest;
+    const touchesAll =
+      this.#basis.policy !== earlier.policy || !deepEqual(clusterWide(facts), clusterWide(earlier.facts));
+    for (const [key, { namespace }] of touchesAll || namespaces.size > 0 ? this.workloads : []) {
+      if (touchesAll || namespaces.has(namespace)) workloads.add(key);
     }
+    const keys = [...workloads];
+    workloads.clear();
+    namespaces.clear();
+    this.#changed.facts = false;
+    return keys;
   }
 
-  #takeWorkload(before: WorkloadDigest | undefined, after: WorkloadDigest | undefined): void {
-    if (after) this.workloads.set(after.key, after);
-    else if (before) this.workloads.delete(before.key);
-    const isReplanned = before?.roll?.id !== after?.roll?.id || before?.surge.maxSurge !== after?.surge.maxSurge;
-    if (before && isReplanned) this.#moved(before.key);
+  /** Undefined once it is gone. */
+  async objectOf({ kind, namespace, name, packed }: StoredWorkload): Promise<KubeObject | undefined> {
+    if (packed !== undefined) return JSON.parse(inflateRawSync(Buffer.from(packed, 'latin1')).toString());
+    const query = { fieldSelector: `metadata.name=${name}` };
+    return (await this.#options.client.list(pathOf(addressOf(kind), namespace), { query }).next()).value;
   }
 
-  #takePod(before: PodDigest | undefined, after: PodDigest | undefined): void {
-    if (after?.owner && !after.isFinished) {
-      this.#podsByOwner.set(after.owner, (this.#podsByOwner.get(after.owner) ?? new Set()).add(after));
-    }
-    if (before?.owner) {
-      const siblings = this.#podsByOwner.get(before.owner);
-      if (siblings?.delete(before) && !(after && siblings.has(after))) this.#moved(before.owner);
-      if (siblings?.size === 0) this.#podsByOwner.delete(before.owner);
-    }
+  #readFacts(): ClusterFacts {
+    const nodes = [...this.state.nodes.values()];
+    return {
+      ...zonesAmong(nodes),
+      minorVersion: this.#served.minorVersion,
+      hasKarpenter: this.#served.hasKarpenter || nodes.some(({ labels }) => KARPENTER_NODE_LABEL in labels),
+      quotas: quotasByNamespace(this.#quotas.values()),
+      namespaceLabels: this.#namespaces,
+    };
+  }
+
+  #takeWorkload({ namespace, kind, name }: Involved, after: StoredWorkload | undefined): void {
+    const key = workloadKey(namespace, kind.kind, name);
+    if (after) this.workloads.set(key, after);
+    else this.workloads.delete(key);
+    this.#changed.workloads.add(key);
+  }
+
+  #takePod(before: FollowedPod | undefined, after: FollowedPod | undefined): void {
+    if (before) this.state.removePod(before);
+    if (after) this.state.addPod(after);
     if (before) this.heldPods.delete(before);
     if (after?.hold) this.heldPods.add(after);
+    for (const pod of [before, after]) if (pod?.owner) this.#changed.workloads.add(pod.owner);
     if (after) this.#options.onPod(before?.uid === after.uid ? before : undefined, after);
   }
 
-  #moved(key: string): void {
-    const pods = this.#podsByOwner.get(key);
-    if (pods) this.#movedAt.set(pods, Date.now());
-  }
-
-  async #follow<Kept>(
-    part: string,
-    signal: AbortSignal,
-    followed: Omit<Followed<Kept>, 'report'>,
-    prepare?: () => Promise<void>,
-  ): Promise<void> {
-    const { client, log, onError } = this.#options;
-    let [pause, problem, started] = [FIRST_RETRY_MILLISECONDS, '', 0];
-    const report = (): void => {
-      if (problem) log.info({ resource: part }, 'following again');
-      problem = '';
-      if (!this.#current.has(part)) this.#caughtUpAt = Math.max(this.#caughtUpAt, 2 * Date.now() - started);
-      this.#current.add(part);
-    };
-    while (!signal.aborted) {
-      this.#current.delete(part);
-      started = Date.now();
-      try {
-        await prepare?.();
-        await follow(client, WATCH_SECONDS, signal, { ...followed, report, pageSize: PAGE_SIZE, watches: Infinity });
-      } catch (error) {
-        if (signal.aborted) return;
+  #follow<Kept>(
+    address: Address,
+    followed: Pick<Followed<Kept>, 'metadataOnly' | 'keep' | 'kept' | 'onChange' | 'beforeList'>,
+  ): void {
+    const { client, signal, log, onError } = this.#options;
+    const { resource } = address;
+    let listedAt = 0;
+    this.#missing.add(resource);
+    void follow(client, signal, {
+      ...followed,
+      path: pathOf(address),
+      watchSeconds: WATCH_SECONDS,
+      beforeList: async () => {
+        this.#missing.add(resource);
+        listedAt = Date.now();
+        await followed.beforeList?.();
+      },
+      onCurrent: () => {
+        if (this.#missing.delete(resource)) this.#caughtUpAt = Math.max(this.#caughtUpAt, 2 * Date.now() - listedAt);
+      },
+      onProblem: (problem, isNew) => {
+        this.#missing.add(resource);
         onError();
-        const { message } = error as Error;
-        if (message !== problem)
-          log.warn({ resource: part, problem: message }, 'cannot follow: nothing is done until it can');
-        problem = message;
-      }
-      this.#current.delete(part);
-      const lasted = Date.now() - started > LAST_RETRY_MILLISECONDS;
-      pause = lasted ? FIRST_RETRY_MILLISECONDS : Math.min(pause * 2, LAST_RETRY_MILLISECONDS);
-      await sleep(pause, undefined, { signal }).catch(() => {});
-    }
+        if (isNew)
+          log.warn({ resource, problem }, 'cannot watch this resource: the guard takes no action until it can');
+      },
+      onRecovered: () => log.info({ resource }, 'watching this resource again'),
+    });
   }
+}
+
+/** `listed` may lack its `apiVersion` and `kind`. */
+function stored(listed: KubeObject, kind: Kind): StoredWorkload {
+  const { namespace = '', name = '', uid, resourceVersion } = listed.metadata ?? {};
+  const bytes = deflateRawSync(JSON.stringify({ ...listed, apiVersion: addressOf(kind).apiVersion, kind: kind.kind }), {
+    level: 1,
+  });
+  // As text, since a small Buffer would keep the whole chunk that it was cut from.
+  const packed = bytes.length > MAX_PACKED_BYTES ? undefined : bytes.toString('latin1');
+  return { kind, namespace, name, uid, resourceVersion, packed };
 }

@@ -1,13 +1,13 @@
 /** Reports what a new version of a pod adds to the story of its shutdown. */
 import { hasKnownController, type Kind } from '../workload/kinds.ts';
-import type { PodDigest } from './digest.ts';
-import type { GuardParts } from './parts.ts';
+import type { FollowedPod } from './inventory.ts';
+import type { LoopOptions } from './loop.ts';
 
 export function reportShutdown(
-  { inventory, metrics, tell }: GuardParts,
+  { inventory, metrics, tell }: LoopOptions,
   kinds: readonly Kind[],
-  before: PodDigest | undefined,
-  { name: pod, uid, owner = '', shutdown }: PodDigest,
+  before: FollowedPod | undefined,
+  { name: pod, uid, owner = '', shutdown }: FollowedPod,
 ): void {
   if (!shutdown) return;
   const [namespace = '', kindName, name = ''] = owner.split('/');
@@ -20,7 +20,7 @@ export function reportShutdown(
   const about = hasKnownController(kind) ? inventory.workloads.get(owner) : { kind, namespace, name };
   for (const { container, message } of shutdown.kills) {
     if (before?.shutdown?.kills.some((kill) => kill.container === container)) continue;
-    metrics.count('kills', namespace);
+    metrics.countEvent('KilledAtGrace', namespace);
     if (about)
       tell({ about, reason: 'KilledAtGrace', topic: message, occurrence: uid, message: `Pod ${pod}: ${message}` });
   }

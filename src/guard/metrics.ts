@@ -1,6 +1,7 @@
 /** The guard's Prometheus metrics. The label is `workload_namespace`, since a scrape sets `namespace` to the guard's own. */
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import { VALUE_STATES, type WorkloadDigest } from './digest.ts';
+import type { Notice } from '../cluster/notices.ts';
+import { type GuardedWorkload, VALUE_STATES } from './digest.ts';
 
 /** A public interface, which the docs, the chart's alerts and the dashboard are held to. */
 export const GUARD_METRIC_NAMES = {
@@ -11,6 +12,8 @@ export const GUARD_METRIC_NAMES = {
   stalls: 'steadyroll_guard_stalls_total',
   widenings: 'steadyroll_guard_widenings_total',
   yields: 'steadyroll_guard_yields_total',
+  loops: 'steadyroll_guard_rejection_loops',
+  suspensions: 'steadyroll_guard_suspensions_total',
   errors: 'steadyroll_guard_errors_total',
   synced: 'steadyroll_guard_synced',
 } as const;
@@ -24,31 +27,42 @@ const OTHER = '(other)';
 const LABEL = 'workload_namespace';
 const RATIO_BUCKETS = [0.25, 0.5, 0.75, 0.9, 1];
 
-const COUNTED = {
-  kills: 'Containers killed at the end of their grace period.',
-  stalls: 'Stalls that the guard could only report.',
-  widenings: "Times that a DaemonSet's surge was widened.",
-  yields: 'Times that our surge was taken back.',
+type MetricKey = keyof typeof GUARD_METRIC_NAMES;
+type ByReason = Partial<Record<Notice['reason'], readonly [key: MetricKey, help: string]>>;
+
+const COUNTERS: ByReason = {
+  KilledAtGrace: ['kills', 'Containers killed at the end of their grace period.'],
+  RolloutStalled: ['stalls', 'Stalls that the guard could only report.'],
+  SurgeWidened: ['widenings', 'Times that our surge was widened.'],
+  SurgeYielded: ['yields', 'Times that our surge was taken back.'],
+  SurgeSuspended: ['suspensions', 'Times that our surge was set to 0 because a node rejects pods.'],
 };
 
-export interface Census {
-  readonly isSynced: boolean;
-  readonly workloads: readonly WorkloadDigest[];
-  readonly stalled: readonly WorkloadDigest[];
+const GAUGES: ByReason = {
+  RolloutStalled: ['stalled', 'Rolls that are stalled now.'],
+  PodsRejected: ['loops', 'DaemonSets that create pods in a loop now, because a node rejects them.'],
+};
+
+/** A workload, and what the guard reports of it now. */
+export interface Counted {
+  readonly workload: GuardedWorkload;
+  readonly reports: readonly Pick<Notice, 'reason'>[];
 }
 
 export class GuardMetrics {
   readonly registry = new Registry();
   readonly #labels = new Set<string>();
   readonly #counters = new Map(
-    Object.entries(COUNTED).map(([key, help]) => [key, new Counter(this.#about(key as keyof typeof COUNTED, help))]),
+    Object.entries(COUNTERS).map(([reason, [key, help]]) => [reason, new Counter(this.#about(key, help))]),
+  );
+  readonly #gauges = new Map(
+    Object.entries(GAUGES).map(([reason, [key, help]]) => [reason, new Gauge(this.#about(key, help))]),
   );
   readonly #ratio = new Histogram({
     ...this.#about('graceRatio', 'How long a deleted pod took to end, as a share of its grace period.'),
     buckets: RATIO_BUCKETS,
   });
   readonly #workloads = new Gauge(this.#about('workloads', 'Workloads, by what they have of ours.', [LABEL, 'state']));
-  readonly #stalled = new Gauge(this.#about('stalled', 'Rolls that are stalled now.'));
   readonly #errors = new Counter(this.#about('errors', 'Failures of the guard itself.', ['reason']));
   readonly #synced = new Gauge(this.#about('synced', '1 while every watch is current, else 0.', []));
 
@@ -57,8 +71,8 @@ export class GuardMetrics {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
   }
 
-  count(what: keyof typeof COUNTED, namespace: string): void {
-    this.#counters.get(what)?.inc(this.#labelOf(namespace));
+  countEvent(reason: Notice['reason'], namespace: string): void {
+    this.#counters.get(reason)?.inc(this.#labelOf(namespace));
   }
 
   podEnded(namespace: string, shareOfGrace: number): void {
@@ -81,16 +95,18 @@ export class GuardMetrics {
   }
 
   /** Called before each scrape. */
-  take({ isSynced, workloads, stalled }: Census): void {
+  take(isSynced: boolean, workloads: Iterable<Counted>): void {
     this.#synced.set(Number(isSynced));
-    this.#workloads.reset();
-    this.#stalled.reset();
+    for (const gauge of [this.#workloads, ...this.#gauges.values()]) gauge.reset();
     for (const value of this.#labels) {
       for (const state of VALUE_STATES) this.#workloads.set({ [LABEL]: value, state }, 0);
-      this.#stalled.set({ [LABEL]: value }, 0);
+      for (const gauge of this.#gauges.values()) gauge.set({ [LABEL]: value }, 0);
     }
-    for (const { namespace, values } of workloads) this.#workloads.inc({ ...this.#labelOf(namespace), state: values });
-    for (const { namespace } of stalled) this.#stalled.inc(this.#labelOf(namespace));
+    for (const { workload, reports } of workloads) {
+      const label = this.#labelOf(workload.namespace);
+      this.#workloads.inc({ ...label, state: workload.values });
+      for (const { reason } of reports) this.#gauges.get(reason)?.inc(label);
+    }
   }
 
   #labelOf(namespace: string): Record<string, string> {
@@ -104,7 +120,7 @@ export class GuardMetrics {
     return label;
   }
 
-  #about(key: keyof typeof GUARD_METRIC_NAMES, help: string, labelNames: string[] = [LABEL]) {
+  #about(key: MetricKey, help: string, labelNames: string[] = [LABEL]) {
     return { name: GUARD_METRIC_NAMES[key], help, labelNames, registers: [this.registry] };
   }
 }

@@ -2,40 +2,36 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ClusterError } from '../cluster/client.ts';
 import type { Notice } from '../cluster/notices.ts';
+import { Lanes, throttle } from './lanes.ts';
 
-/** The pause after each Event, and after each patch. */
-export const WRITE_PAUSE_MILLISECONDS = 200;
-const MAX_WAITING_EVENTS = 2000;
+const EVENTS_PER_SECOND = 10;
+const MAX_WAITING_IN_A_NAMESPACE = 500;
 const RETRY_MILLISECONDS = 2000;
 
-export class Outbox {
-  readonly #waiting: Notice[] = [];
-  readonly #write: (notice: Notice) => Promise<void>;
-  readonly #onLost: (notice: Notice, problem: string) => void;
+/** Returns the function that takes each notice. */
+export function outbox(
+  write: (notice: Notice) => Promise<void>,
+  onLost: (notice: Notice, problem: string) => void,
+): (notice: Notice) => void {
+  const lanes = new Lanes();
+  const turn = throttle(EVENTS_PER_SECOND);
+  let count = 0;
 
-  constructor(write: (notice: Notice) => Promise<void>, onLost: (notice: Notice, problem: string) => void) {
-    this.#write = write;
-    this.#onLost = onLost;
-  }
-
-  add(notice: Notice): void {
-    if (this.#waiting.length >= MAX_WAITING_EVENTS) this.#onLost(notice, 'too many Events are waiting');
-    else if (this.#waiting.push(notice) === 1) void this.#send();
-  }
-
-  async #send(): Promise<void> {
-    for (let [notice] = this.#waiting; notice; [notice] = this.#waiting) {
+  async function send(notice: Notice): Promise<void> {
+    for (;;) {
       try {
-        await this.#write(notice);
+        await turn();
+        return await write(notice);
       } catch (error) {
-        if (error instanceof ClusterError && error.isPassing) {
-          await sleep(RETRY_MILLISECONDS);
-          continue;
-        }
-        this.#onLost(notice, (error as Error).message);
+        if (!(error instanceof ClusterError && error.isPassing)) return onLost(notice, (error as Error).message);
+        await sleep(RETRY_MILLISECONDS);
       }
-      await sleep(WRITE_PAUSE_MILLISECONDS);
-      this.#waiting.shift();
     }
   }
+
+  return (notice) => {
+    const { namespace } = notice.about;
+    if (lanes.waiting(namespace) >= MAX_WAITING_IN_A_NAMESPACE) onLost(notice, 'too many Events are waiting');
+    else lanes.add(namespace, `${count++}`, () => send(notice));
+  };
 }

@@ -1,74 +1,98 @@
-/** What the guard does about a stall: widen our surge, take it back, or only tell. It does no I/O. */
-import type { GuardOrder, MovableSurge } from '../engine/guard-order.ts';
-import { FEWEST_REPLICAS_TO_DIP } from '../outlook/gains.ts';
-import { BUILT_IN_SETTINGS, type GuardSettings } from '../policy/settings.ts';
-import { scaledCount } from '../workload/workload.ts';
-import { nodesOf, type Patience, type Stall, samePatience, type TroubledPod } from './stall.ts';
+/**
+ * What the guard does about a stall: widen our surge, give way to Kubernetes' default, or only report.
+ *
+ * Widening costs no old pod, so it comes first. When in doubt it yields, since the default is what no webhook would have.
+ */
+import type { GuardOrder } from '../engine/guard-order.ts';
+import { limitsOf } from '../model/pace.ts';
+import { isActive, type PodState, type Trouble } from '../model/state/pod.ts';
+import type { GuardedWorkload } from './digest.ts';
+import { nodesOf, type Stall } from './stall.ts';
 
-/** `why` says why nothing is done. */
-export type Remedy = { readonly order: GuardOrder } | { readonly order?: undefined; readonly why: string };
+/** `why` says why no action is taken. */
+export type Remedy = { readonly order: GuardOrder } | { readonly why: string };
 
-/** A setting of 0 ends the acting, and not the telling. */
-export function patienceOf({ stalledSeconds, unreadySeconds }: GuardSettings): Patience['seconds'] {
-  const { guard } = BUILT_IN_SETTINGS;
-  return { ...samePatience(stalledSeconds || guard.stalledSeconds), unready: unreadySeconds || guard.unreadySeconds };
+const NO_HELP: Remedy = { why: 'removing an old pod would not help' };
+
+/** Until one new pod has been ready, the release itself may be bad, and must not reach many more nodes than one. */
+const UNPROVEN_NODES = 1;
+
+/** How a roll uses its surge. */
+interface SurgeUse {
+  /** The new pods that take up surge, and have waited too long. */
+  readonly stuck: readonly PodState[];
+  /** Whether another that takes up surge may yet turn ready. */
+  readonly isUnderWay: boolean;
+  /** The `maxSurge` that gets past the stuck ones. Absent where a wider one would start no further pod. */
+  readonly wider: number | undefined;
 }
 
-/** An order that was stored while the webhook was away, and so moved nothing. */
-export function missedOrder({ order, maxSurge }: MovableSurge): GuardOrder | undefined {
-  return order && maxSurge !== undefined && ('yield' in order || order.maxSurge !== maxSurge) ? order : undefined;
+const hasTrouble = (pods: readonly PodState[], ...kinds: Trouble['is'][]): boolean =>
+  pods.some(({ trouble }) => trouble !== undefined && kinds.includes(trouble.is));
+
+/** For a workload whose surge is ours. Undefined while the roll may yet go on by itself. */
+export function remedyFor(stall: Stall, workload: GuardedWorkload): Remedy | undefined {
+  const { roll, newPods, oldPods, quota, isOverdue } = stall;
+  const { settings, surge } = workload;
+  const { revision } = surge;
+  const isProven = newPods.some(({ trouble }) => !trouble);
+  if (!oldPods.some(isActive) || (!isProven && hasTrouble(newPods, 'unconfigured'))) return NO_HELP;
+
+  const policySurge = roll.maxSurge - (surge.order && 'widenedBy' in surge.order ? surge.order.widenedBy : 0);
+  const useOf = roll.behavesLike === 'DaemonSet' ? useOnNodes : useInPool;
+  const { stuck, isUnderWay, wider } = useOf(stall, policySurge, settings.widenBy, isProven);
+  const isUnready = hasTrouble(stuck, 'unready');
+  if (settings.unreadySeconds === 0 && (isUnready || (stuck.length === 0 && !quota))) {
+    return { why: 'guard.unreadySeconds is 0' };
+  }
+  if (wider !== undefined && wider > roll.maxSurge && !quota && (isProven || !isUnready)) {
+    return { order: { revision, maxSurge: wider, widenedBy: wider - policySurge } };
+  }
+  if (isUnderWay) return undefined;
+
+  const mayWaitForOldPod = hasTrouble(stuck, 'unschedulable', 'unstarted', 'unready');
+  const isUnexplained = isOverdue && stuck.length === 0;
+  if (!quota && !mayWaitForOldPod && !isUnexplained) return NO_HELP;
+  if (limitsOf(roll.behavesLike, roll.desired).maxUnavailable === 0) {
+    return { why: "Kubernetes' default strategy would wait just the same" };
+  }
+  return { order: { revision, yield: true } };
 }
 
-/** For a roll that stands still. Undefined while it may yet go on by itself. */
-export function remedyFor(stall: Stall, surge: MovableSurge, settings: GuardSettings): Remedy | undefined {
-  const { roll, quota, newPods } = stall;
-  const { revision, maxSurge, order } = surge;
-  if (maxSurge === undefined) {
-    return { why: order ? 'steadyroll has taken its surge back already' : 'the roll has no surge from steadyroll' };
-  }
-  if (settings.stalledSeconds === 0) return { why: 'guard.stalledSeconds is 0' };
-  const surging = stuckSurgePods(stall);
-  const isLacking = newPods.some(({ trouble }) => trouble?.is === 'lacking');
-  if (isLacking || servingNodes(stall).size === 0 || (surging.length === 0 && !quota)) {
-    return { why: 'removing an old pod cannot help' };
-  }
-  const blocked = surging.filter(({ trouble }) => trouble.is !== 'unready' || settings.unreadySeconds > 0);
-  if (blocked.length === 0 && !quota) return { why: 'guard.unreadySeconds is 0' };
-  if (roll.behavesLike === 'Deployment' && roll.desired < FEWEST_REPLICAS_TO_DIP) {
-    return { why: "Kubernetes' default would wait just the same" };
-  }
-
-  const missed = missedOrder(surge);
-  if (missed) return { order: missed };
-  if (roll.behavesLike === 'Deployment' || quota) return { order: { revision, yield: true } };
-  const room = scaledCount(maxSurge, roll.desired, 'up');
-  return passNodes(stall, nodesOf(blocked).size, room, surge, settings);
+/** In a DaemonSet, a node takes up surge while it has two pods, a failed one included. */
+function useOnNodes(
+  { stuck, oldPods, newPods }: Stall,
+  policySurge: number,
+  widenBy: number,
+  isProven: boolean,
+): SurgeUse {
+  const reached = nodesOf(newPods.filter(({ trouble }) => trouble?.is !== 'terminating'));
+  const behind = nodesOf(oldPods.filter(isActive));
+  const isNew = new Set(newPods);
+  const surging = stuck.filter(
+    (pod) => pod.trouble.is === 'failed' || (isNew.has(pod) && isActive(pod) && behind.has(pod.node ?? '')),
+  );
+  const stuckNodes = nodesOf(surging);
+  const others = [...behind].filter((node) => !stuckNodes.has(node));
+  const passable = Math.min(stuckNodes.size, widenBy, isProven ? Infinity : UNPROVEN_NODES);
+  return {
+    stuck: surging,
+    isUnderWay: others.some((node) => reached.has(node)),
+    wider: others.some((node) => !reached.has(node)) ? policySurge + passable : undefined,
+  };
 }
 
-const servingNodes = ({ oldPods }: Stall): Set<string> => nodesOf(oldPods.filter(({ trouble }) => !trouble));
-
-/** In a DaemonSet, only a new pod beside a serving old one uses up surge. */
-function stuckSurgePods(stall: Stall): TroubledPod[] {
-  const [isNew, serving] = [new Set(stall.newPods), servingNodes(stall)];
-  const surges = (node = ''): boolean => stall.roll.behavesLike !== 'DaemonSet' || serving.has(node);
-  return stall.stuck.filter((pod) => isNew.has(pod) && pod.trouble.is !== 'terminating' && surges(pod.node));
-}
-
-function passNodes(
-  stall: Stall,
-  stuck: number,
-  room: number,
-  { revision, order }: MovableSurge,
-  { widenBy }: GuardSettings,
-): Remedy | undefined {
-  const [serving, reached] = [servingNodes(stall), nodesOf(stall.newPods)];
-  const toDo = [...serving].filter((node) => !reached.has(node)).length;
-  const underWay = serving.size - toDo - stuck;
-  const widenedBy = order && 'widenedBy' in order ? order.widenedBy : 0;
-  // With room to spare and nothing under way, the controller has no other node that it can update.
-  const needsRoom = toDo > 0 && stuck + underWay >= room;
-  if (needsRoom && stuck > widenedBy && stuck <= widenBy) {
-    return { order: { revision, maxSurge: room - widenedBy + stuck, widenedBy: stuck } };
-  }
-  return underWay > 0 ? undefined : { order: { revision, yield: true } };
+/** Kubernetes' default starts `maxSurge + maxUnavailable` pods at once, so a roll that widens starts at least as many. */
+function useInPool({ roll, stuck, newPods }: Stall, policySurge: number, widenBy: number, isProven: boolean): SurgeUse {
+  const active = newPods.filter(isActive);
+  const surging = stuck.filter(isActive);
+  const { maxSurge, maxUnavailable } = limitsOf(roll.behavesLike, roll.desired);
+  const hasRoom = surging.length > 0 && !hasTrouble(active, 'unschedulable');
+  const passing = isProven ? policySurge + Math.min(surging.length, widenBy) : 0;
+  return {
+    stuck: surging,
+    isUnderWay: active.filter(({ trouble }) => trouble).length > surging.length,
+    wider:
+      hasRoom && widenBy > 0 && active.length < roll.desired ? Math.max(maxSurge + maxUnavailable, passing) : undefined,
+  };
 }

@@ -1,7 +1,8 @@
 /** How a deleted pod used its grace period, read from one version of it after another. It does no I/O. */
-import { containerStatuses, isFinished, type Pod } from '../cluster/pod-state.ts';
+
 import { recordTextOf } from '../engine/annotation.ts';
 import { parseTemplateRecord } from '../engine/record.ts';
+import { containerStatuses, isFinished, type Pod } from '../model/state/pod.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
 
 export interface Kill {
@@ -20,6 +21,8 @@ export interface Shutdown {
 }
 
 const SIGKILL_EXIT_CODE = 137;
+/** The deadline is by the API server's clock and a container's end by its node's, both in whole seconds. */
+const CLOCK_SKEW_SECONDS = 3;
 
 /** Undefined for a pod that is not being deleted, is deleted by force, or shows its grace no more. */
 export function shutdownOf(pod: Pod, earlier: Shutdown | undefined): Shutdown | undefined {
@@ -32,8 +35,11 @@ export function shutdownOf(pod: Pod, earlier: Shutdown | undefined): Shutdown | 
   const ends = containerStatuses(pod)
     .map(({ name, state }) => ({ name, ...state?.terminated, at: Date.parse(state?.terminated?.finishedAt ?? '') }))
     .filter(({ at }) => at >= start);
-  // A program may exit with 137 by itself, or be killed for its memory. Only the time tells.
-  const killed = ends.filter(({ exitCode, at }) => exitCode === SIGKILL_EXIT_CODE && at >= deadline);
+  // A program may exit with 137 by itself. Only the time tells.
+  const earliest = deadline - Math.min(CLOCK_SKEW_SECONDS, graceSeconds / 2) * 1000;
+  const killed = ends.filter(
+    ({ exitCode, reason, at }) => exitCode === SIGKILL_EXIT_CODE && reason !== 'OOMKilled' && at >= earliest,
+  );
   const isOver = isFinished(pod) && ends.length > 0;
   return {
     deadline,

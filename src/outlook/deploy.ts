@@ -1,64 +1,39 @@
 /** What a change of the pod template does: whether a pod stays ready, and whether the roll can end. */
 
+import { isPaused, type Pace, paceOf } from '../model/pace.ts';
 import { fixedAddressAnnotation } from '../rules/surge/fixed-addresses.ts';
 import { writableHostVolume } from '../rules/surge/hazards.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
 import { podAmount, type Resources } from '../workload/pod.ts';
 import { thousandths } from '../workload/quantity.ts';
 import { mayRefusePod } from '../workload/quota.ts';
-import { isPaused, pacingOf } from '../workload/rollout.ts';
-import { scaledCount } from '../workload/workload.ts';
 import * as advice from './advice.ts';
 import { domainsOf } from './placement.ts';
 import { type Peril, peril } from './risks.ts';
 import { atMinimum, type Scene } from './scene.ts';
 
-/** How many pods a roll may add, and how many it may lack. */
-interface Pace {
-  readonly surge: number;
-  readonly unavailable: number;
-}
-
-/** What the controllers assume of a kind whose row gives no defaults. */
-const USUAL = {
-  Deployment: { maxSurge: '25%', maxUnavailable: '25%' },
-  DaemonSet: { maxSurge: 0, maxUnavailable: 1 },
-  StatefulSet: { maxSurge: 0, maxUnavailable: 1 },
-} as const;
-
 const IN_PLACE = 'maxSurge: 0 and maxUnavailable: 1';
-
-function paceOf({ kind, surge: written, input, fewest: pods }: Scene): Pace {
-  // Blue-green and routed traffic keep every old pod until the new ones serve.
-  if (kind.behavesLike === 'Deployment' && kind.strategy && !input.rolling) return { surge: pods, unavailable: 0 };
-  const usual = { ...USUAL[kind.behavesLike], ...kind.strategy?.defaults };
-  const perNode = kind.behavesLike === 'DaemonSet';
-  const surge = scaledCount(written.maxSurge ?? usual.maxSurge, pods, 'up') || 0;
-  const unavailable = scaledCount(written.maxUnavailable ?? usual.maxUnavailable, pods, perNode ? 'up' : 'down') || 0;
-  if (surge === 0) return { surge, unavailable: Math.max(unavailable, 1) };
-  return { surge, unavailable: perNode ? 0 : unavailable };
-}
 
 export function deployPerils(scene: Scene): Peril[] {
   const { object, kind, fewest } = scene;
-  const { onDelete, recreate, partition } = pacingOf(object, kind);
-  if (onDelete) {
+  const pace = paceOf(object, kind, fewest);
+  if (pace.strategy === 'OnDelete') {
     const todo = 'delete its pods one at a time, in the order that the program needs';
     return [peril('manual-rollout', `under OnDelete no pod changes until you delete it: ${todo}`)];
   }
   if (isPaused(object)) return [peril('manual-rollout', 'it is paused, so no pod changes: set spec.paused to false')];
-  if (partition >= scene.replicas) return [peril('manual-rollout', 'its partition keeps every pod as it is: lower it')];
-  if (recreate) {
+  if (paceOf(object, kind, scene.replicas).partition >= scene.replicas)
+    return [peril('manual-rollout', 'its partition keeps every pod as it is: lower it')];
+  if (pace.strategy === 'Recreate') {
     return [
       peril('recreate', `under Recreate every pod stops before a new one starts: ${advice.rollingUpdate(scene)}`),
     ];
   }
-  const pace = paceOf(scene);
-  const isDark = pace.unavailable >= fewest;
+  const isDark = pace.maxUnavailable >= fewest;
   const perNode = kind.behavesLike === 'DaemonSet';
   return [
     isDark ? stopsFirst(scene) : undefined,
-    perNode && pace.surge === 0 && !isDark
+    perNode && pace.maxSurge === 0 && !isDark
       ? peril('node-gap', `each node is without a ready pod for a time: ${advice.surge(scene)}`)
       : undefined,
     (perNode ? deadlockOnNode(scene, pace) : deadlockInPool(scene, pace)) ?? fullQuota(scene, pace),
@@ -79,17 +54,17 @@ function surgeDeadlock({ kind, fewest }: Scene, cause: string): Peril {
   return peril('surge-deadlock', `${cause}, and no old pod may stop first: set ${values}${cost}`);
 }
 
-function heldAddress(scene: Scene, { unavailable }: Pace): Peril | undefined {
-  const annotation = unavailable === 0 && fixedAddressAnnotation(scene.template.metadata?.annotations);
+function heldAddress(scene: Scene, { maxUnavailable }: Pace): Peril | undefined {
+  const annotation = maxUnavailable === 0 && fixedAddressAnnotation(scene.template.metadata?.annotations);
   return annotation ? surgeDeadlock(scene, `the new pod needs the address in ${annotation}`) : undefined;
 }
 
 const COMPUTE = /^(?:(requests|limits)\.)?(cpu|memory)$/;
 
 /** A file does not say what is used, so there only the workload's own pods count. */
-function fullQuota(scene: Scene, { unavailable }: Pace): Peril | undefined {
+function fullQuota(scene: Scene, { maxUnavailable }: Pace): Peril | undefined {
   const { neighbours, namespace, kind, replicas, template } = scene;
-  if (unavailable > 0) return undefined;
+  if (maxUnavailable > 0) return undefined;
   const own = kind.behavesLike === 'DaemonSet' ? 0 : replicas;
   const perPod = (resource: string): number => {
     const [, of = 'requests', name] = COMPUTE.exec(resource) ?? [];
@@ -108,7 +83,7 @@ function fullQuota(scene: Scene, { unavailable }: Pace): Peril | undefined {
 }
 
 function deadlockOnNode(scene: Scene, pace: Pace): Peril | undefined {
-  const cap = pace.surge > 0 && scene.caps.find(({ bindsRoll }) => bindsRoll);
+  const cap = pace.maxSurge > 0 && scene.caps.find(({ bindsRoll }) => bindsRoll);
   return cap ? surgeDeadlock(scene, `${cap.cause} keeps the new pod off the old one's node`) : heldAddress(scene, pace);
 }
 
@@ -118,17 +93,17 @@ function deadlockInPool(scene: Scene, pace: Pace): Peril | undefined {
     const places = hosts && bindsRoll ? domainsOf(hosts, topologyKey).count : Infinity;
     const fact = `${cause} leaves ${places} ${places === 1 ? 'place' : 'places'} for its pods`;
     if (places < replicas) return peril('surge-deadlock', `${fact}, and it asks for ${replicas}: add a node`);
-    if (places === replicas && pace.unavailable === 0) return surgeDeadlock(scene, `${fact}, all taken`);
+    if (places === replicas && pace.maxUnavailable === 0) return surgeDeadlock(scene, `${fact}, all taken`);
   }
   return heldAddress(scene, pace);
 }
 
-function sharedVolume({ kind, claim, hosts }: Scene, { surge, unavailable }: Pace): Peril | undefined {
-  if (!claim || surge === 0) return undefined;
+function sharedVolume({ kind, claim, hosts }: Scene, { maxSurge, maxUnavailable }: Pace): Peril | undefined {
+  if (!claim || maxSurge === 0) return undefined;
   const todo =
     kind.behavesLike === 'DaemonSet' ? `set ${IN_PLACE}` : 'set strategy.type to Recreate, and plan for the gap';
   const sharesNode = !claim.takesOnePod && (hosts?.length === 1 || kind.behavesLike === 'DaemonSet');
-  if (unavailable === 0 && !sharesNode) {
+  if (maxUnavailable === 0 && !sharesNode) {
     const when = claim.takesOnePod ? '' : ', unless it lands on the same node';
     return peril(
       'single-writer-volume',
@@ -143,8 +118,8 @@ function sharedVolume({ kind, claim, hosts }: Scene, { surge, unavailable }: Pac
 }
 
 /** Whoever allows such a hazard knows that the program can take it. */
-function sharedHost({ kind, template: { spec }, caps, settings }: Scene, { surge }: Pace): Peril | undefined {
-  if (surge === 0 || caps.some(({ bindsRoll }) => bindsRoll)) return undefined;
+function sharedHost({ kind, template: { spec }, caps, settings }: Scene, { maxSurge }: Pace): Peril | undefined {
+  if (maxSurge === 0 || caps.some(({ bindsRoll }) => bindsRoll)) return undefined;
   const volume = !settings.allow.includes('hostPath') && writableHostVolume(spec);
   const network = !settings.allow.includes('hostNetwork') && spec.hostNetwork && kind.behavesLike === 'DaemonSet';
   if (!volume && !network) return undefined;

@@ -1,9 +1,9 @@
 /** What `kubectl drain` does to a workload: whether a pod stays ready, and whether the drain can end. */
 import { mayDouble } from '../engine/hold.ts';
+import { evictionAnswer, needsReplicaCount, statusFor } from '../model/budget.ts';
 import { listNames } from '../workload/wording.ts';
-import { scaledCount } from '../workload/workload.ts';
 import { looserBudget, secondReplica } from './advice.ts';
-import type { Budget } from './neighbours.ts';
+import type { CountedBudget as Budget } from './neighbours.ts';
 import { domainsOf, huddles } from './placement.ts';
 import { type Peril, peril } from './risks.ts';
 import { atMinimum, type Scene } from './scene.ts';
@@ -30,7 +30,7 @@ export function drainPerils(scene: Scene): Peril[] {
       ),
     ];
   }
-  if (budget?.pods.unscaled && typeof budget.minAvailable !== 'number') return [uncountable(budget)];
+  if (budget?.pods.unscaled && needsReplicaCount(budget)) return [uncountable(budget)];
   if (scene.holdsEvictions && holdHelps(scene, budget)) {
     const { maxReplicas } = scene.settings.eviction;
     // An autoscaler can take it past the size that is held.
@@ -77,7 +77,9 @@ function goesDark(scene: Scene, hasNowhereToGo: boolean): Peril {
       `its only pod${atMinimum(scene)} is evicted before another starts: ${secondReplica(scene)}`,
     );
   }
-  const advice = hasNowhereToGo ? 'let them run on a second node' : 'add a PodDisruptionBudget with maxUnavailable: 1';
+  const advice = hasNowhereToGo
+    ? 'they need a second node that can take them'
+    : 'add a PodDisruptionBudget with maxUnavailable: 1';
   const fact = mayBePacked(scene)
     ? 'Karpenter may put all its pods on one node, where they are evicted together'
     : 'all its ready pods are on one node, and are evicted together';
@@ -94,11 +96,8 @@ function unprotected({ node, neighbours, namespace }: Scene, budget: Budget | un
 
 /** A budget may select other workloads too. Those of this one that it has counted give way to `pods`. */
 function allowanceOf(scene: Scene, budget: Budget, pods: number): Allowance {
-  const { minAvailable, maxUnavailable } = budget;
   const expected = pods + Math.max(budget.pods.total - scene.counted, 0);
-  let desired = expected;
-  if (maxUnavailable != null) desired = Math.max(expected - scaledCount(maxUnavailable, expected, 'up'), 0);
-  else if (minAvailable != null) desired = scaledCount(minAvailable, expected, 'up');
+  const { desiredHealthy: desired } = statusFor(budget, expected, expected);
   return { expected, desired, allowed: expected - desired };
 }
 
@@ -112,16 +111,15 @@ function allowsNothing(scene: Scene, budget: Budget): Peril | undefined {
   return peril('budget-allows-nothing', `${fact}: ${looserBudget(scene, maxUnavailable == null)}`);
 }
 
-/** Ready pods are evicted while the budget has one to spare. Unready ones are while it is met, or under AlwaysAllow. */
 function usedUp(scene: Scene, budget: Budget): Peril | undefined {
   const { total, ready } = budget.pods;
   if (ready === total) return undefined;
-  const spare = ready - allowanceOf(scene, budget, scene.replicas).desired;
-  const evicted = (scene.pods ?? []).filter(
-    ({ node, isPending }) => !isPending && (node === scene.node || !scene.node),
+  const status = statusFor(budget, allowanceOf(scene, budget, scene.replicas).expected, ready);
+  const refused = (scene.pods ?? []).filter(
+    (pod) => (pod.node === scene.node || !scene.node) && evictionAnswer(pod, [{ ...budget, status }]) !== 'allowed',
   );
-  const holdsUnready = spare < 0 && !budget.evictsUnready && evicted.some(({ isReady }) => !isReady);
-  if (!holdsUnready && !(spare <= 0 && evicted.some(({ isReady }) => isReady))) return undefined;
+  if (refused.length === 0) return undefined;
+  const holdsUnready = refused.some(({ trouble }) => trouble);
   // A database's pod that is not ready may be recovering, and an eviction would start that again.
   const mayEvict = holdsUnready && !whyStateful(scene);
   const advice = `fix the pods that are not ready${mayEvict ? ', or set its unhealthyPodEvictionPolicy: AlwaysAllow' : ''}`;
@@ -135,7 +133,7 @@ function usedUp(scene: Scene, budget: Budget): Peril | undefined {
 function mostOnOneNode(scene: Scene): { readonly count: number; readonly isAll: boolean } {
   const { node, fewest, hosts, willSpread, pods = [] } = scene;
   const counts = new Map<string | undefined, number>();
-  for (const pod of pods) if (pod.isReady) counts.set(pod.node, (counts.get(pod.node) ?? 0) + 1);
+  for (const pod of pods) if (!pod.trouble) counts.set(pod.node, (counts.get(pod.node) ?? 0) + 1);
   if (node) return { count: counts.get(node) ?? 0, isAll: counts.size === 1 && counts.has(node) };
   if (fewest === 1 || hosts?.length === 1 || whyTogether(scene) || mayBePacked(scene))
     return { count: fewest, isAll: true };

@@ -1,13 +1,16 @@
 /** The objects around workloads, cut down to what the outlook asks of them. They come from files or from a cluster. */
+
+import { type Budget, budgetOf } from '../model/budget.ts';
+import { type NodeState, nodeStateOf } from '../model/state/node.ts';
+import { SelectorIndex } from '../model/state/selector-index.ts';
 import { getIn, isEmpty, isObject, type JsonObject, listAt } from '../workload/json.ts';
 import { requirementsOf } from '../workload/label-selector.ts';
 import type { PodSpec } from '../workload/pod.ts';
 import { type Quota, readQuota } from '../workload/quota.ts';
 import { anyMap, enforce, list, listOfMaps, map, number, scalar } from '../workload/shape.ts';
-import type { IntOrPercent, KubeObject, LabelSelector, Optional, StringMap } from '../workload/types.ts';
+import type { KubeObject, LabelSelector, Optional, StringMap } from '../workload/types.ts';
 import { balancerIn, type LoadBalancer } from './load-balancers.ts';
-import { type Host, hostOf, hostsFor, placementKey } from './placement.ts';
-import { SelectorIndex } from './selector-index.ts';
+import { hostsFor, placementKey } from './placement.ts';
 
 /** `isCustom`: a cluster may not have it. A ScaledObject is read from files alone: in a cluster it has an autoscaler. */
 // biome-ignore format: a table, one kind a line
@@ -62,13 +65,7 @@ export interface UsedQuota extends Quota {
   readonly used: JsonObject;
 }
 
-export interface Budget {
-  readonly name: string;
-  readonly minAvailable: Optional<IntOrPercent>;
-  readonly maxUnavailable: Optional<IntOrPercent>;
-  readonly evictsUnready: boolean;
-  /** By its status, which a file lacks. */
-  readonly refusesNow: boolean;
+export interface CountedBudget extends Budget {
   /** Of all the workloads that it selects. `unscaled`: some have an owner with no replica count, such as a Job. */
   readonly pods: { total: number; ready: number; unscaled: boolean };
 }
@@ -86,15 +83,15 @@ const UNSTATED_MAX_REPLICAS = 100;
 
 export class Neighbours {
   readonly #services = new SelectorIndex<Service>();
-  readonly #budgets = new SelectorIndex<Budget>();
+  readonly #budgets = new SelectorIndex<CountedBudget>();
   /** These three are by `NAMESPACE/NAME`, or `NAMESPACE/KIND/NAME`. */
   readonly #balancers = new Map<string, LoadBalancer>();
   readonly #accessModes = new Map<string, readonly unknown[]>();
   readonly #autoscalers = new Map<string, Autoscaler>();
   readonly #quotas = new Map<string, UsedQuota[]>();
   readonly #denied = new Set<string>();
-  readonly #hosts: Host[] = [];
-  readonly #hostsByPlacement = new Map<string, readonly Host[]>();
+  readonly #hosts: NodeState[] = [];
+  readonly #hostsByPlacement = new Map<string, readonly NodeState[]>();
 
   /** Takes what `isNeighbour` accepts. Throws a `MalformedObjectError`. */
   add(object: KubeObject, namespace: string): void {
@@ -105,7 +102,7 @@ export class Neighbours {
     for (const service of services)
       if (balancer && typeof service === 'string') this.#balancers.set(`${namespace}/${service}`, balancer);
     if (object.kind === 'Service') this.#addService(namespace, name, spec);
-    if (object.kind === 'PodDisruptionBudget') this.#addBudget(namespace, name, spec, object.status);
+    if (object.kind === 'PodDisruptionBudget') this.#addBudget(namespace, budgetOf(object));
     if (object.kind === 'ResourceQuota') {
       const used = Object(getIn(object, ['status', 'used']));
       this.#quotas.set(namespace, [...this.quotasOf(namespace), { ...readQuota(object), name, used }]);
@@ -126,7 +123,7 @@ export class Neighbours {
   }
 
   addNode(node: KubeObject): void {
-    this.#hosts.push(hostOf(node));
+    this.#hosts.push(nodeStateOf(node));
   }
 
   mayHaveNode(node: string): boolean {
@@ -158,7 +155,7 @@ export class Neighbours {
     return this.#services.matching(namespace, labels);
   }
 
-  budgetsOf(namespace: string, labels: Optional<StringMap>): Budget[] {
+  budgetsOf(namespace: string, labels: Optional<StringMap>): CountedBudget[] {
     return this.#budgets.matching(namespace, labels);
   }
 
@@ -179,7 +176,7 @@ export class Neighbours {
   }
 
   /** The nodes that could take this pod. Most workloads place alike, so each way is worked out once. */
-  hostsFor(spec: PodSpec): readonly Host[] {
+  hostsFor(spec: PodSpec): readonly NodeState[] {
     const key = placementKey(spec);
     const hosts = this.#hostsByPlacement.get(key) ?? hostsFor(spec, this.#hosts);
     this.#hostsByPlacement.set(key, hosts);
@@ -194,20 +191,10 @@ export class Neighbours {
     this.#services.add(namespace, requirementsOf({ matchLabels } as LabelSelector), { name, targetPorts });
   }
 
-  #addBudget(namespace: string, name: string, spec: JsonObject, status: unknown): void {
-    const { selector, minAvailable, maxUnavailable, unhealthyPodEvictionPolicy } = spec;
-    enforce(SELECTOR, selector, ['spec', 'selector']);
-    // An empty selector selects every pod, and an absent one none.
-    if (!isObject(selector)) return;
-    const unscaled = listAt(status, ['conditions']).some((each) => getIn(each, ['reason']) === 'SyncFailed');
-    this.#budgets.add(namespace, requirementsOf(selector), {
-      name,
-      minAvailable: minAvailable as Budget['minAvailable'],
-      maxUnavailable: maxUnavailable as Budget['maxUnavailable'],
-      evictsUnready: unhealthyPodEvictionPolicy === 'AlwaysAllow',
-      refusesNow: getIn(status, ['disruptionsAllowed']) === 0,
-      pods: { total: 0, ready: 0, unscaled },
-    });
+  #addBudget(namespace: string, budget: Budget): void {
+    enforce(SELECTOR, budget.selector, ['spec', 'selector']);
+    const pods = { total: 0, ready: 0, unscaled: budget.cannotCount };
+    if (budget.selector) this.#budgets.add(namespace, requirementsOf(budget.selector), { ...budget, pods });
   }
 }
 

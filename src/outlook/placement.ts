@@ -1,7 +1,7 @@
 /** Where a workload's pods can run, and how many at once. Free CPU and memory are left out: an autoscaler adds those. */
 
+import type { NodeState, Taint } from '../model/state/node.ts';
 import { hostPortOf } from '../rules/surge/hazards.ts';
-import { getIn } from '../workload/json.ts';
 import type { Kind } from '../workload/kinds.ts';
 import { type LabelRequirement, meetsRequirement, selects } from '../workload/label-selector.ts';
 import { HOSTNAME_KEY } from '../workload/names.ts';
@@ -14,27 +14,7 @@ import type {
   Toleration,
 } from '../workload/pod.ts';
 import { checkSelector } from '../workload/shape.ts';
-import type { KubeObject, Optional, SelectorRequirement, StringMap } from '../workload/types.ts';
-
-interface Taint {
-  readonly key: string;
-  readonly value?: string;
-  readonly effect: string;
-}
-
-export interface Host {
-  readonly name: string;
-  readonly labels: StringMap;
-  readonly taints: readonly Taint[];
-}
-
-export function hostOf(node: KubeObject): Host {
-  const taints = (getIn(node, ['spec', 'taints']) ?? []) as Taint[];
-  const cordon = getIn(node, ['spec', 'unschedulable'])
-    ? [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }]
-    : [];
-  return { name: node.metadata?.name ?? '', labels: node.metadata?.labels ?? {}, taints: [...taints, ...cordon] };
-}
+import type { Optional, SelectorRequirement, StringMap } from '../workload/types.ts';
 
 const nodeTermsOf = ({ affinity }: PodSpec) =>
   affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
@@ -42,7 +22,7 @@ const nodeTermsOf = ({ affinity }: PodSpec) =>
 export const placementKey = (spec: PodSpec): string =>
   JSON.stringify([spec.nodeName, spec.nodeSelector, nodeTermsOf(spec), spec.tolerations]);
 
-export function hostsFor(spec: PodSpec, hosts: readonly Host[]): Host[] {
+export function hostsFor(spec: PodSpec, hosts: readonly NodeState[]): NodeState[] {
   if (spec.nodeName) return hosts.filter(({ name }) => name === spec.nodeName);
   const terms = nodeTermsOf(spec);
   const isTolerated = (taint: Taint): boolean =>
@@ -60,7 +40,7 @@ function tolerates({ key, operator, value, effect }: Toleration, taint: Taint): 
   return (!key || key === taint.key) && (!effect || effect === taint.effect) && hasValue;
 }
 
-function fits({ matchExpressions, matchFields }: NodeSelectorTerm, { name, labels }: Host): boolean {
+function fits({ matchExpressions, matchFields }: NodeSelectorTerm, { name, labels }: NodeState): boolean {
   const meets = (facts: StringMap) => (term: SelectorRequirement) => {
     const above = Number(facts[term.key]) - Number(term.values?.[0]);
     if (term.operator === 'Gt' || term.operator === 'Lt') return term.operator === 'Gt' ? above > 0 : above < 0;
@@ -124,9 +104,9 @@ export interface Domains {
   readonly hasLoneNode: boolean;
 }
 
-const knownDomains = new WeakMap<readonly Host[], Map<string, Domains>>();
+const knownDomains = new WeakMap<readonly NodeState[], Map<string, Domains>>();
 
-export function domainsOf(hosts: readonly Host[], topologyKey: string): Domains {
+export function domainsOf(hosts: readonly NodeState[], topologyKey: string): Domains {
   const known = knownDomains.get(hosts) ?? new Map<string, Domains>();
   knownDomains.set(hosts, known);
   let domains = known.get(topologyKey);

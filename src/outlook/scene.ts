@@ -1,5 +1,7 @@
 /** One workload, in one state, with what its neighbours say of it: all that a risk may ask. */
 import { inputAsWritten } from '../engine/plan.ts';
+import type { NodeState } from '../model/state/node.ts';
+import type { PodState } from '../model/state/pod.ts';
 import type { Settings } from '../policy/settings.ts';
 import type { Finding } from '../rules/finding.ts';
 import type { ClusterFacts, RuleInput } from '../rules/rule.ts';
@@ -10,15 +12,7 @@ import { HOSTNAME_KEY } from '../workload/names.ts';
 import { allContainers } from '../workload/pod.ts';
 import type { Workload } from '../workload/workload.ts';
 import { type Autoscaler, type Neighbours, replicaRange } from './neighbours.ts';
-import { type Cap, capsOf, type Host } from './placement.ts';
-
-/** One that is not being deleted. */
-export interface RunningPod {
-  readonly node: string | undefined;
-  readonly isReady: boolean;
-  /** A pod that has not started can always be evicted. */
-  readonly isPending: boolean;
-}
+import { type Cap, capsOf } from './placement.ts';
 
 export interface Surroundings {
   readonly namespace: string;
@@ -28,8 +22,8 @@ export interface Surroundings {
   readonly mayLackServices?: boolean;
   /** A kustomization gives it another replica count. */
   readonly isRescaled?: boolean;
-  /** In a cluster. */
-  readonly pods?: readonly RunningPod[] | undefined;
+  /** In a cluster, those that are not being deleted. */
+  readonly pods?: readonly PodState[] | undefined;
   /** The drain of this one node, as things stand. Absent: of whichever node hurts most, at the worst time. */
   readonly node?: string | undefined;
   /** The deploy that starts now, whatever an autoscaler may do later. */
@@ -49,7 +43,7 @@ export interface Scene extends Surroundings, Workload {
   /** How many of its pods its budgets were told of. */
   readonly counted: number;
   /** Undefined where the nodes are not known, or have yet to be made. */
-  readonly hosts: readonly Host[] | undefined;
+  readonly hosts: readonly NodeState[] | undefined;
   readonly caps: readonly Cap[];
   /** A volume that takes one node at a time, or one pod. */
   readonly claim: { readonly volume: string; readonly takesOnePod: boolean } | undefined;
@@ -61,7 +55,7 @@ export interface Scene extends Surroundings, Workload {
 
 /** Stands for the pod count of a DaemonSet that has none yet, as in a file. */
 const SOME_NODES = 100;
-const PINNED: readonly Host[] = [{ name: '', labels: { [HOSTNAME_KEY]: '' }, taints: [] }];
+const PINNED: readonly NodeState[] = [{ name: '', labels: { [HOSTNAME_KEY]: '' }, taints: [], pressureUntil: 0 }];
 
 export function sceneOf(
   workload: Workload,

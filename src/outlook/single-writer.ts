@@ -2,8 +2,9 @@
  * Signs that a second pod would be a second primary, or would split the data. They only decide which advice is safe to
  * give, and never an outlook. A workload with none may still be such a program, so other advice names that condition.
  */
+
+import { paceOf } from '../model/pace.ts';
 import { claimedVolume, writableHostVolume } from '../rules/surge/hazards.ts';
-import { pacingOf } from '../workload/rollout.ts';
 import { isZero, type Workload } from '../workload/workload.ts';
 
 /** By the image's last path segment, or the container's name. Each keeps its own data, with or without a volume. */
@@ -35,6 +36,7 @@ export function whyNoOverlap(workload: Workload): string | undefined {
 /** Also where its owner has said that two pods must not run at once. */
 export function whySingleWriter(workload: Workload): string | undefined {
   const { object, kind, surge } = workload;
-  const isOneAtATime = pacingOf(object, kind).recreate || (kind.behavesLike === 'Deployment' && isZero(surge.maxSurge));
+  const isOneAtATime =
+    paceOf(object, kind).strategy === 'Recreate' || (kind.behavesLike === 'Deployment' && isZero(surge.maxSurge));
   return whyNoOverlap(workload) ?? (isOneAtATime ? 'its strategy never runs an extra pod' : undefined);
 }

@@ -85,6 +85,17 @@ describeWith(['helm4', 'promtool'], "the chart's alerts", () => {
     await check('SteadyrollRolloutStalled', series, { 9: false, 24: false, 25: true, 29: true, 30: false });
   });
 
+  test.each([
+    ['a loop that goes on', 'rejection_loops', '0+0x9 1+0x19 0+0x19', 30],
+    ['a loop that the guard ended', 'suspensions_total', '0+0x9 1+0x39', 41],
+  ])('fires for %s', (_what, name, values, end) =>
+    check(
+      'SteadyrollPodsRejected',
+      { [`steadyroll_guard_${name}{${GUARD},workload_namespace="shop"}`]: values },
+      { 9: false, 10: true, 29: true, [end]: false },
+    ),
+  );
+
   test('fires for one kill and ends, and not when the guard restarts', async () => {
     const kills = `steadyroll_guard_kills_total{${GUARD},workload_namespace="shop"}`;
     const firing = { 9: false, 10: true, 38: true, 41: false, 51: false };

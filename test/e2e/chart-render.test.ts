@@ -135,7 +135,7 @@ describeWith(['helm3', 'helm4'], 'the rendered chart', () => {
       'list nodes',
       'list,watch resourcequotas',
       ...(wanted ? owners : []),
-      'get,watch,patch mutatingwebhookconfigurations steadyroll',
+      'get,list,watch,patch mutatingwebhookconfigurations steadyroll',
       'get,create,patch secrets steadyroll-certificates',
     ]);
   });
@@ -287,6 +287,22 @@ describeWith(['helm3', 'helm4'], 'the rendered chart', () => {
     const { text } = await renderChart(values);
     const audit = await runCli(['audit', '-', '--fail-on-outlook', 'outage,stuck,unknown'], { stdin: text });
     expect(audit).toMatchObject({ code: 0, stdout: expect.stringContaining('2 of 2 workloads') });
+  });
+
+  test.each([
+    ['a guard that acts', {}, '1.34.0', 1],
+    ['no guard', { guard: { enabled: false } }, '1.34.0', 0],
+    ['a guard with no fence', {}, '1.29.0', 0],
+    ['a guard that is told never to act', { policy: { defaults: { guard: { stalledSeconds: 0 } } } }, '1.34.0', 0],
+    [
+      'no guard, where the policy asks',
+      { guard: { enabled: false }, policy: { defaults: { surge: { daemonSet: 2 } } } },
+      '1.34.0',
+      2,
+    ],
+  ])("a DaemonSet's surge with %s", async (_what, values, kubeVersion, expected) => {
+    const { data } = (await renderChart(values, { kubeVersion })).one('ConfigMap');
+    expect(parsePolicy(data['policy.yaml'], 'policy.yaml').defaults.surge.daemonSet).toBe(expected);
   });
 
   test("the guard spares the webhook's namespaces, and takes its node affinity alone", async () => {

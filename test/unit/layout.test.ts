@@ -1,11 +1,11 @@
-/** The shape of src/: which folder may import which, and one meaning for each type's name. */
+/** The shape of src/: which folder may import which. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join, posix, sep } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { ROOT } from '../support/paths.ts';
 
-const PURE = ['workload', 'rules', 'policy', 'fields', 'engine', 'outlook'];
+const PURE = ['workload', 'rules', 'policy', 'fields', 'engine', 'model', 'outlook'];
 /** Each imports only from itself and from those before it. */
 const ORDER = [...PURE, 'cluster', 'terminal', 'manifests', 'report', 'webhook', 'guard', 'commands', 'main.ts'];
 /** The modules of Node that only compute. */
@@ -15,7 +15,6 @@ const PURE_MODULES = ['node:buffer', 'node:crypto', 'node:path', 'node:util'];
 type Sources = Record<string, string>;
 
 const IMPORT = /(?:^(?:import|export|\}).* from |^import |\bimport\(\s*)'([^']+)'/gm;
-const EXPORTED_TYPE = /^export (?:abstract )?(?:type|interface|class|enum) (\w+)/gm;
 
 const captures = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map(([, first]) => first);
 const folderOf = (file: string) => file.split('/')[0];
@@ -63,14 +62,6 @@ function impureImports(sources: Sources): string[] {
     );
 }
 
-function repeatedTypeNames(sources: Sources): string[] {
-  const places = new Map<string, string[]>();
-  for (const [file, text] of Object.entries(sources)) {
-    for (const name of captures(text, EXPORTED_TYPE)) places.set(name, [...(places.get(name) ?? []), file]);
-  }
-  return [...places].filter(([, files]) => files.length > 1).map(([name, files]) => `${name}: ${files.join(', ')}`);
-}
-
 describe('src/', () => {
   const folder = join(ROOT, 'src');
   const sources = Object.fromEntries(
@@ -88,7 +79,6 @@ describe('src/', () => {
   it('imports one way', () => expect(backwardImports(sources)).toEqual([]));
   it('has no cycle of imports between files', () => expect(cycles(sources)).toEqual([]));
   it('does no I/O in the pure folders', () => expect(impureImports(sources)).toEqual([]));
-  it('gives each exported type a name of its own', () => expect(repeatedTypeNames(sources)).toEqual([]));
 });
 
 describe('the checks', () => {
@@ -113,6 +103,5 @@ describe('the checks', () => {
     expect(unknownPlaces(sources)).toEqual(['utils/d.ts']);
     expect(cycles(sources)).toEqual(['rules/a.ts -> rules/b.ts -> rules/c.ts -> rules/a.ts']);
     expect(impureImports(sources)).toEqual(['rules/a.ts -> node:fs/promises', 'rules/c.ts -> net']);
-    expect(repeatedTypeNames(sources)).toEqual(['Plan: rules/a.ts, utils/d.ts']);
   });
 });

@@ -86,6 +86,14 @@ spec:
           annotations:
             summary: A rollout in {{ "{{ $labels.workload_namespace }}" }} is stalled.
             description: The workload's Events say what it waits for. Run `kubectl events -n {{ "{{ $labels.workload_namespace }}" }}`.
+        - alert: SteadyrollPodsRejected
+          expr: >-
+            max by (workload_namespace) (steadyroll_guard_rejection_loops{ {{- $guard -}} }) > 0
+            or sum by (workload_namespace) (increase(steadyroll_guard_suspensions_total{ {{- $guard -}} }[30m])) > 0
+          labels: { severity: warning }
+          annotations:
+            summary: A node keeps rejecting the pods of a DaemonSet in {{ "{{ $labels.workload_namespace }}" }}.
+            description: The DaemonSet's SurgeSuspended or PodsRejected Event names the node, and says whether pods are still being created in a loop. Run `kubectl events -n {{ "{{ $labels.workload_namespace }}" }}`.
         - alert: SteadyrollKilledAtGrace
           expr: sum by (workload_namespace) (increase(steadyroll_guard_kills_total{ {{- $guard -}} }[30m])) > 0
           labels: { severity: warning }

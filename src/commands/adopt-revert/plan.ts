@@ -1,12 +1,12 @@
 /** Works out what `adopt` or `revert` would do to each workload, and which pods that would restart. Read-only. */
 import { type ClusterClient, hasStatus } from '../../cluster/client.ts';
-import type { PodState } from '../../cluster/pod-state.ts';
 import { listPods } from '../../cluster/pods.ts';
 import { type LiveWorkload, retryOnConflict } from '../../cluster/workloads.ts';
+import { desiredPods, isPaused, paceOf } from '../../model/pace.ts';
+import type { PodState } from '../../model/state/pod.ts';
 import type { Risk } from '../../outlook/risks.ts';
 import { getIn } from '../../workload/json.ts';
 import { hasKnownController } from '../../workload/kinds.ts';
-import { desiredPods, isPaused, pacingOf } from '../../workload/rollout.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
 import { workloadTitle } from '../select.ts';
 import type { FindBorrowers } from './borrowers.ts';
@@ -121,8 +121,8 @@ export async function restartEntry(
 
 async function podsToReplace(client: ClusterClient, workload: LiveWorkload): Promise<PlannedStep['pods']> {
   const { object, served } = workload;
-  const { onDelete, partition } = pacingOf(object, served.kind);
-  if (onDelete || (hasKnownController(served.kind) && desiredPods(object, served.kind) === 0)) return [];
+  const { strategy, partition } = paceOf(object, served.kind);
+  if (strategy === 'OnDelete' || (hasKnownController(served.kind) && desiredPods(object, served.kind) === 0)) return [];
   const pods = await listPods(client, workload);
   // A StatefulSet's partition counts ordinals. Other kinds choose for themselves which pods stay.
   const first = Number(getIn(object, ['spec', 'ordinals', 'start']) ?? 0) + partition;

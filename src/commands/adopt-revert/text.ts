@@ -1,9 +1,9 @@
 /** The plan of `adopt` or `revert`, and its progress, as lines for a terminal. */
 
 import type { Session } from '../../cluster/session.ts';
+import { paceOf } from '../../model/pace.ts';
 import { changeLine } from '../../report/field-changes.ts';
 import { type Colours, counted, listed, printable } from '../../terminal/text.ts';
-import { pacingOf } from '../../workload/rollout.ts';
 import { workloadTitle } from '../select.ts';
 import type { StepCounts, StepEvent } from './carry-out.ts';
 import type { Operation } from './operation.ts';
@@ -46,8 +46,8 @@ function stepLines(step: PlannedStep, colours: Colours): string[] {
 
 function restartRemarks({ workload, borrowers, write, pods }: PlannedStep): string[] {
   if (!write?.changesTemplate) return ['restarts no pod: the pod template stays as it is'];
-  const { onDelete, partition } = pacingOf(workload.object, workload.served.kind);
-  if (onDelete) return ['restarts no pod: under OnDelete, each pod changes when you delete it'];
+  const { strategy, partition } = paceOf(workload.object, workload.served.kind);
+  if (strategy === 'OnDelete') return ['restarts no pod: under OnDelete, each pod changes when you delete it'];
   const remarks = borrowers.map(({ name }) => `the Rollout ${name} uses this template, and rolls with it`);
   if (partition > 0) remarks.push(`its partition keeps ${counted(partition, 'pod')} on the old revision`);
   if (!pods) return ['restarts its pods, which cannot be listed', ...remarks];

@@ -1,13 +1,15 @@
 /** Follows one rollout to its end. It polls, which needs no right beyond `get` and outlives a restart of the API server. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClusterClient, ClusterError } from '../../cluster/client.ts';
-import type { PodState } from '../../cluster/pod-state.ts';
 import { listAllPods, listPods } from '../../cluster/pods.ts';
 import { type LiveWorkload, readAgain } from '../../cluster/workloads.ts';
-import { rollOf } from '../../guard/roll.ts';
-import { describeStall, findStall, samePatience } from '../../guard/stall.ts';
+import { describeStall } from '../../guard/messages.ts';
+import { findStall, samePatience } from '../../guard/stall.ts';
+import { isPaused } from '../../model/pace.ts';
+import { rollOf } from '../../model/roll.ts';
+import { type RolloutStatus, rolloutStatusOf } from '../../model/rollout-status.ts';
+import type { PodState } from '../../model/state/pod.ts';
 import { counted } from '../../terminal/text.ts';
-import { isPaused, type Progress, progressOf } from '../../workload/rollout.ts';
 import { hasSeenLender } from './borrowers.ts';
 import { StepError } from './operation.ts';
 
@@ -33,10 +35,10 @@ export function combinedProgress(
   workload: LiveWorkload,
   borrowers: readonly LiveWorkload[],
   written?: LiveWorkload,
-): Progress {
-  const own = progressOf(workload.object, workload.served.kind, written?.object);
-  const theirs = borrowers.map(({ object, served, name }): Progress => {
-    if (hasSeenLender(object, workload.object)) return progressOf(object, served.kind);
+): RolloutStatus {
+  const own = rolloutStatusOf(workload.object, workload.served.kind, written?.object);
+  const theirs = borrowers.map(({ object, served, name }): RolloutStatus => {
+    if (hasSeenLender(object, workload.object)) return rolloutStatusOf(object, served.kind);
     return { state: 'rolling', detail: `waiting for the Rollout ${name} to see the change` };
   });
   return [own, ...theirs].find(({ state }) => state !== 'done') ?? own;
@@ -65,11 +67,11 @@ export async function waitForRollout(client: ClusterClient, rollout: Rollout, op
 async function whatHolds(client: ClusterClient, listed: LiveWorkload): Promise<string | undefined> {
   const workload = await readAgain(client, listed);
   const [roll, now] = [rollOf(workload.object, workload.served.kind), Date.now()];
-  const stall = roll && findStall(roll, (await listAllPods(client, workload)) ?? [], { now, seconds: samePatience(0) });
+  const stall = findStall(roll, (await listAllPods(client, workload)) ?? [], { now, seconds: samePatience(0) });
   return stall && describeStall(stall, now);
 }
 
-async function look(client: ClusterClient, rollout: Rollout): Promise<Progress> {
+async function look(client: ClusterClient, rollout: Rollout): Promise<RolloutStatus> {
   const workload = await readAgain(client, rollout.workload);
   const borrowers = await Promise.all(rollout.borrowers.map((borrower) => readAgain(client, borrower)));
   const progress = combinedProgress(workload, borrowers, rollout.justWritten ? rollout.workload : undefined);
@@ -81,7 +83,7 @@ async function look(client: ClusterClient, rollout: Rollout): Promise<Progress> 
 }
 
 /** For a kind whose status tells nothing: the old pods are gone, and as many are ready as were before. */
-function progressOfPods(before: Rollout['pods'], now: Rollout['pods']): Progress {
+function progressOfPods(before: Rollout['pods'], now: Rollout['pods']): RolloutStatus {
   if (!before || !now) {
     return { state: 'failed', detail: 'its status does not report on rollouts, and its pods cannot be listed' };
   }
@@ -93,7 +95,7 @@ function progressOfPods(before: Rollout['pods'], now: Rollout['pods']): Progress
 }
 
 /** The rollout goes on while the API server is away. */
-function asPassingTrouble(error: unknown): Progress {
+function asPassingTrouble(error: unknown): RolloutStatus {
   if (!(error instanceof ClusterError && error.isPassing)) throw error;
   return { state: 'rolling', detail: error.message };
 }

@@ -1,4 +1,5 @@
 /** The audit of a live cluster. It only reads, a page at a time, and keeps each workload's entry and nothing else. */
+
 import { PODS } from '../../cluster/discovery.ts';
 import { type Blocker, type Neighbourhood, readNeighbourhood } from '../../cluster/neighbours.ts';
 import type { Session } from '../../cluster/session.ts';
@@ -7,6 +8,7 @@ import { decide } from '../../engine/decide.ts';
 import type { DecisionRequest } from '../../engine/decision.ts';
 import { staleEnv } from '../../engine/healing.ts';
 import type { Patience } from '../../guard/stall.ts';
+import { workloadKey } from '../../model/owner.ts';
 import type { Settings } from '../../policy/settings.ts';
 import type { Gap, Report, WorkloadReport } from '../../report/report.ts';
 import { type Finding, finding } from '../../rules/finding.ts';
@@ -89,7 +91,7 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<W
     facts,
     ...(mode && mode !== 'audit' && { mode }),
   };
-  const pods = around.pods.of(namespace, workload.served.kind.kind, name);
+  const pods = around.state.podsOf(workloadKey(namespace, workload.served.kind.kind, name));
   const { node } = around;
   const isDrained = workload.served.kind.behavesLike !== 'DaemonSet' && pods.some((pod) => pod.node === node);
   if (node !== undefined && !isDrained) return undefined;

@@ -1,10 +1,10 @@
 /** The neighbours that a set of files holds. One that the files do not settle makes its namespace's outlooks unknown. */
 import type { KustomizeTree } from '../../manifests/kustomize/tree.ts';
 import { type Manifest, namespaceOf, type Problem } from '../../manifests/manifest.ts';
+import { desiredPods } from '../../model/pace.ts';
 import { NEIGHBOUR_KINDS, Neighbours, replicaRange } from '../../outlook/neighbours.ts';
 import { getIn, isObject, type Path } from '../../workload/json.ts';
 import { findKind, type Kind } from '../../workload/kinds.ts';
-import { desiredPods } from '../../workload/rollout.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
 import type { KubeObject, StringMap } from '../../workload/types.ts';
 

@@ -1,7 +1,9 @@
 /** The findings that a workload's pods show. */
-import type { PodState } from '../../cluster/pod-state.ts';
-import { rollOf } from '../../guard/roll.ts';
-import { adviceOn, describeStall, findStall, type Patience } from '../../guard/stall.ts';
+
+import { adviceOn, describeStall } from '../../guard/messages.ts';
+import { findStall, type Patience } from '../../guard/stall.ts';
+import { rollOf } from '../../model/roll.ts';
+import type { PodState } from '../../model/state/pod.ts';
 import type { WorkloadReport } from '../../report/report.ts';
 import { type Finding, finding } from '../../rules/finding.ts';
 import type { Kind } from '../../workload/kinds.ts';
@@ -14,8 +16,7 @@ export function stalledRollout(
   pods: readonly PodState[],
   patience: Patience,
 ): Finding | undefined {
-  const roll = rollOf(object, kind);
-  const stall = roll && findStall(roll, pods, patience);
+  const stall = findStall(rollOf(object, kind), pods, patience);
   return stall && finding('rollout-stalled', `${describeStall(stall, patience.now)}; ${adviceOn(stall)}`);
 }
 

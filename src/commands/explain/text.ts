@@ -4,6 +4,7 @@ import type { NamespaceMode } from '../../cluster/namespaces.ts';
 import type { LiveWorkload } from '../../cluster/workloads.ts';
 import type { Decision } from '../../engine/decision.ts';
 import type { FieldAuthor } from '../../engine/field-authors.ts';
+import { isPaused } from '../../model/pace.ts';
 import type { Forecast } from '../../outlook/outlook.ts';
 import { DISRUPTIONS } from '../../outlook/risks.ts';
 import type { Resolution } from '../../policy/annotations.ts';
@@ -15,7 +16,6 @@ import { describeDrain, drainSeconds, type Timings } from '../../rules/shutdown/
 import type { Timeline } from '../../rules/shutdown/timeline.ts';
 import { alignColumns, type Colours, printable } from '../../terminal/text.ts';
 import { deepEqual, getIn, isObject } from '../../workload/json.ts';
-import { isPaused } from '../../workload/rollout.ts';
 import { controllerOf } from '../../workload/workload.ts';
 import { workloadTitle } from '../select.ts';
 

@@ -124,22 +124,14 @@ export async function startSelfManaged(
   const first = await firstPair(keeper, deps);
   let dueAt = 0;
 
-  /** Calls fail for as long as `caBundle` is wrong, so a change to it does not wait for the next poll. */
-  async function watch(): Promise<void> {
-    while (!stopping.signal.aborted) {
-      // Polling meets, and reports, whatever can break the watch for long.
-      await objects.watchConfiguration(() => (dueAt = 0)).catch(() => undefined);
-      await sleep(timing.pollMs, undefined, { ref: false });
-    }
-  }
-
   async function look(): Promise<ServingPair | undefined> {
     if (performance.now() < dueAt) return undefined;
     dueAt = performance.now() + timing.pollMs;
     return toServingPair(await keeper.reconcile());
   }
 
-  void watch();
+  // Calls fail for as long as `caBundle` is wrong, so a change to it does not wait for the next poll.
+  objects.followConfiguration(() => (dueAt = 0));
   const source = followPair(toServingPair(first), look, TICK_MS, deps);
   return {
     ...source,

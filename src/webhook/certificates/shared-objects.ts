@@ -1,6 +1,7 @@
 /** The only two objects that the webhook writes: its Secret and its webhook configuration. */
 import { randomUUID } from 'node:crypto';
 import { type ClusterClient, CONTENT_TYPES, hasStatus, type RequestOptions } from '../../cluster/client.ts';
+import { follow } from '../../cluster/follow.ts';
 import { readStore, type SecretContent, type Store, writeStore } from './secret-format.ts';
 
 const FIELD_MANAGER = 'steadyroll-certificates';
@@ -77,13 +78,15 @@ export class SharedObjects {
     };
   }
 
-  /** Ends when the API server ends the watch. */
-  async watchConfiguration(onEvent: () => void): Promise<void> {
-    const fieldSelector = `metadata.name=${this.#names.webhookConfiguration}`;
-    // An event only prompts a reading, so the API server's cache will do as a start.
-    const query = { fieldSelector, resourceVersion: '0', timeoutSeconds: WATCH_SECONDS };
-    const options = { query, timeoutMs: WATCH_SECONDS * 1000 + REQUEST_TIMEOUT_MS, signal: this.#signal };
-    for await (const _event of this.#client.watch(CONFIGURATIONS, options)) onEvent();
+  /** Polling meets, and reports, whatever can break this for long. */
+  followConfiguration(onChange: () => void): void {
+    void follow(this.#client, this.#signal, {
+      path: CONFIGURATIONS,
+      query: { fieldSelector: `metadata.name=${this.#names.webhookConfiguration}` },
+      watchSeconds: WATCH_SECONDS,
+      keep: ({ metadata }) => metadata?.resourceVersion,
+      onChange,
+    });
   }
 
   /**

@@ -1,13 +1,14 @@
 /** Reads what an eviction's ruling needs, and detaches the pod. Whatever goes wrong on the way, the eviction is allowed. */
 import { absentOn, type ClusterClient, ClusterError, CONTENT_TYPES, hasStatus } from '../../cluster/client.ts';
-import { PODS, pathOf, REPLICA_SETS } from '../../cluster/discovery.ts';
+import { PODS, pathOf } from '../../cluster/discovery.ts';
 import { sparePods, wouldLeaveService } from '../../cluster/held-pods.ts';
 import { readLabelsNow } from '../../cluster/namespaces.ts';
 import { writeNotice } from '../../cluster/notices.ts';
-import { type Pod, podStateOf } from '../../cluster/pod-state.ts';
+import { readControllers } from '../../cluster/owners.ts';
 import { listAllPods } from '../../cluster/pods.ts';
 import { workloadOf } from '../../cluster/workloads.ts';
 import { DEPLOYMENT, detachment } from '../../engine/hold.ts';
+import { type Pod, podStateOf } from '../../model/state/pod.ts';
 import { getIn } from '../../workload/json.ts';
 import { MODE_LABEL, OWN_FIELD_MANAGER, REVISION_ANNOTATION } from '../../workload/names.ts';
 import type { PodTemplate } from '../../workload/pod.ts';
@@ -80,11 +81,20 @@ async function judge(
   const meant = getIn(object, ['deleteOptions', 'preconditions', 'uid']) ?? pod?.metadata?.uid;
   if (!pod || !facts || meant !== pod.metadata?.uid || (mode !== 'enforce' && mode !== 'audit')) return ALLOWED;
   const state = podStateOf(pod, [DEPLOYMENT]);
-  const { owner, template, revision } = state.trouble ? {} : await originOf(pod, client, signal);
-  const stored =
-    owner && (await client.request(pathOf(DEPLOYMENTS, namespace, owner.name), { signal }).catch(absentOn(404)));
-  const deployment = stored && stored.metadata?.uid === owner.uid && readWorkload(stored, DEPLOYMENT);
-  if (!deployment || !state.owner) return ALLOWED;
+  const controller = state.trouble ? undefined : controllerOf(pod);
+  const reading =
+    controller && readControllers(client, controller, namespace, [DEPLOYMENT], () => EVICTION_MILLISECONDS);
+  const { replicaSet, workload: stored } = (await reading?.catch(absentOn(404))) ?? {};
+  const deployment = stored && readWorkload(stored, DEPLOYMENT);
+  if (!deployment) return ALLOWED;
+  const owner = {
+    apiVersion: 'apps/v1',
+    kind: DEPLOYMENT.kind,
+    name: String(stored.metadata?.name),
+    uid: String(stored.metadata?.uid),
+  };
+  const template = getIn(replicaSet, ['spec', 'template']) as PodTemplate | undefined;
+  const revision = replicaSet?.metadata?.annotations?.[REVISION_ANNOTATION];
 
   const [pods = [], spare, leavesService] = await Promise.all([
     listAllPods(client, workloadOf(DEPLOYMENTS, stored), { signal }),
@@ -116,26 +126,6 @@ async function judge(
   }
   if (!state.hold) await detach(pod, owner, ruling, evictor, signal);
   return ruling;
-}
-
-interface Origin {
-  /** The Deployment. */
-  readonly owner?: OwnerReference;
-  /** These two come from the ReplicaSet, which a held pod has left. */
-  readonly template?: PodTemplate | undefined;
-  readonly revision?: string | undefined;
-}
-
-async function originOf(pod: Pod, client: ClusterClient, signal: AbortSignal): Promise<Origin> {
-  const isOfApps = (kind: string, owner?: OwnerReference): owner is OwnerReference =>
-    owner?.kind === kind && owner.apiVersion === 'apps/v1';
-  const controller = controllerOf(pod);
-  const path = isOfApps('ReplicaSet', controller) && pathOf(REPLICA_SETS, pod.metadata?.namespace, controller.name);
-  const replicaSet = path ? ((await client.request(path, { signal }).catch(absentOn(404))) ?? {}) : undefined;
-  const owner = controllerOf(replicaSet ?? pod);
-  const template = getIn(replicaSet, ['spec', 'template']) as PodTemplate | undefined;
-  const revision = replicaSet?.metadata?.annotations?.[REVISION_ANNOTATION];
-  return isOfApps(DEPLOYMENT.kind, owner) ? { owner, template, revision } : {};
 }
 
 async function detach(

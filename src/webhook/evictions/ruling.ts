@@ -1,15 +1,15 @@
 /** Whether one eviction goes ahead or waits. All that it goes by is read from the cluster, so any replica says the same. */
 
 import { countReplacements } from '../../cluster/held-pods.ts';
-import type { Condition, PodState } from '../../cluster/pod-state.ts';
 import { type Hold, mayDouble } from '../../engine/hold.ts';
 import { inputAsWritten } from '../../engine/plan.ts';
 import { resolveFor } from '../../engine/scope.ts';
+import { paceOf } from '../../model/pace.ts';
+import type { Condition, PodState } from '../../model/state/pod.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { ClusterFacts } from '../../rules/rule.ts';
 import { listAt } from '../../workload/json.ts';
 import type { PodTemplate } from '../../workload/pod.ts';
-import { minReadySecondsOf } from '../../workload/rollout.ts';
 import type { Workload } from '../../workload/workload.ts';
 
 export interface Eviction {
@@ -57,7 +57,7 @@ export function ruleOnEviction(eviction: Eviction): EvictionRuling {
   const name = String(deployment.object.metadata?.name);
   const hold = pod.hold ?? { deployment: name, since: now, needs: Math.min(ready, replicas), revision };
   const needs = Math.min(hold.needs, replicas);
-  const replacements = countReplacements(pod, pods, now, minReadySecondsOf(deployment.object));
+  const replacements = countReplacements(pod, pods, now, paceOf(deployment.object, deployment.kind).minReadySeconds);
   if (replacements >= needs) return letGo;
   const left = hold.since + holdSeconds * 1000 - now;
   if (left <= 0 || hold.since > now + SKEW_MILLISECONDS) return { result: 'expired' };

@@ -2,19 +2,17 @@
 
 import type { Logger } from 'pino';
 import type { ClusterClient } from '../../cluster/client.ts';
+import { readControllers } from '../../cluster/owners.ts';
 import { decidePod, podController } from '../../engine/decide-pod.ts';
-import { findKind, type Kind } from '../../workload/kinds.ts';
+import { CONTROLLER_REVISION_LABEL, isReplicaSet, kindOf } from '../../model/owner.ts';
+import type { Kind } from '../../workload/kinds.ts';
 import type { KubeObject, OwnerReference } from '../../workload/types.ts';
-import { controllerOf } from '../../workload/workload.ts';
 import type { Admitter } from '../admission/admit.ts';
 import { BriefCache } from './brief-cache.ts';
 
 /** Long enough for a burst of siblings. An edit of the workload's annotations can go unseen for this long. */
 export const OWNER_CACHE_MILLISECONDS = 1000;
 const MAX_CACHED_OWNERS = 256;
-
-/** Set by the StatefulSet and DaemonSet controllers, and by OpenKruise. A ReplicaSet's uid does the same job. */
-const REVISION_LABEL = 'controller-revision-hash';
 
 type Owner =
   | { readonly is: 'workload'; readonly workload: KubeObject }
@@ -59,7 +57,7 @@ export class Owners {
     if (!kind && !isReplicaSet(controller)) return NONE;
     // With uid and revision in the key, a re-created owner or a new template never meets an older answer.
     const labels = pod.metadata?.labels;
-    const revisions = [labels?.[REVISION_LABEL], labels?.[kind?.revisionLabel ?? REVISION_LABEL]];
+    const revisions = [labels?.[CONTROLLER_REVISION_LABEL], labels?.[kind?.revisionLabel ?? CONTROLLER_REVISION_LABEL]];
     const key = JSON.stringify([namespace, controller.kind, controller.name, controller.uid, revisions]);
     const cached = this.#cache.get(key);
     try {
@@ -76,38 +74,8 @@ export class Owners {
     const { client, deadlineMilliseconds, now } = this.#options;
     if (!client) throw new Error('there is no cluster to ask');
     const deadline = now() + deadlineMilliseconds;
-    const read = async (reference: OwnerReference, resource: string): Promise<KubeObject> => {
-      const timeoutMs = Math.max(Math.ceil(deadline - now()), 1);
-      const object = await client.request(pathOf(reference, namespace, resource), { timeoutMs });
-      if (object.metadata?.uid === reference.uid) return object;
-      throw new Error(`${reference.kind} ${reference.name} has been replaced by another of that name`);
-    };
-
-    const reference = isReplicaSet(controller) ? controllerOf(await read(controller, 'replicasets')) : controller;
-    const kind = reference && kindOf(reference, kinds);
-    return reference && kind ? { is: 'workload', workload: await read(reference, kind.resource) } : NONE;
+    const timeLeft = (): number => Math.max(Math.ceil(deadline - now()), 1);
+    const { workload } = await readControllers(client, controller, namespace, kinds, timeLeft);
+    return workload ? { is: 'workload', workload } : NONE;
   }
-}
-
-function kindOf({ apiVersion, kind }: OwnerReference, kinds: readonly Kind[]): Kind | undefined {
-  return findKind(kinds, { apiVersion, kind });
-}
-
-function isReplicaSet({ apiVersion, kind }: OwnerReference): boolean {
-  return kind === 'ReplicaSet' && apiVersion === 'apps/v1';
-}
-
-const PATH_SEGMENT = /^[a-z0-9][-a-z0-9.]{0,252}$/;
-
-/** Whoever creates a Pod writes its references, and they must not steer the request to another path. */
-function pathOf({ apiVersion, name }: OwnerReference, namespace: string, resource: string): string {
-  const groupAndVersion = apiVersion.split('/');
-  const segments = [...groupAndVersion, 'namespaces', namespace, resource, name];
-  if (
-    groupAndVersion.length > 2 ||
-    !segments.every((segment) => typeof segment === 'string' && PATH_SEGMENT.test(segment))
-  ) {
-    throw new Error('the owner reference names no valid object');
-  }
-  return `${groupAndVersion.length === 1 ? '/api' : '/apis'}/${segments.join('/')}`;
 }

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { podStateOf } from '../../../src/cluster/pod-state.ts';
 import { stalledRollout } from '../../../src/commands/audit/pods.ts';
 import { patienceOf, remedyFor } from '../../../src/guard/remedy.ts';
-import { rollOf } from '../../../src/guard/roll.ts';
 import { findStall, samePatience } from '../../../src/guard/stall.ts';
+import { rollOf } from '../../../src/model/roll.ts';
+import { podStateOf } from '../../../src/model/state/pod.ts';
 import { BUILT_IN_SETTINGS } from '../../../src/policy/settings.ts';
 import { KNOWN_KINDS } from '../../../src/workload/kinds.ts';
 

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { decide } from '../../../src/engine/decide.ts';
+import { SelectorIndex } from '../../../src/model/state/selector-index.ts';
 import { gainsNothing, weigh } from '../../../src/outlook/gains.ts';
 import { Neighbours, replicaRange } from '../../../src/outlook/neighbours.ts';
 import { forecast } from '../../../src/outlook/outlook.ts';
 import { RISKS } from '../../../src/outlook/risks.ts';
-import { SelectorIndex } from '../../../src/outlook/selector-index.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
 import { requirementsOf } from '../../../src/workload/label-selector.ts';

@@ -1,6 +1,6 @@
 /** Finds the selectors that match a set of labels, without trying each. */
-import { type LabelRequirement, meetsRequirement } from '../workload/label-selector.ts';
-import type { Optional, StringMap } from '../workload/types.ts';
+import { type LabelRequirement, meetsRequirement } from '../../workload/label-selector.ts';
+import type { Optional, StringMap } from '../../workload/types.ts';
 
 interface Entry<Item> {
   readonly requirements: readonly LabelRequirement[];

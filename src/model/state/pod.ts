@@ -1,9 +1,9 @@
 /** The little that is kept of a Pod: whose it is, where it runs, and what keeps it from serving. No I/O. */
-import { DEPLOYMENT, type Hold, holdOn } from '../engine/hold.ts';
-import type { Kind } from '../workload/kinds.ts';
-import type { PodSpec } from '../workload/pod.ts';
-import type { KubeObject } from '../workload/types.ts';
-import { controllerOf } from '../workload/workload.ts';
+import { DEPLOYMENT, type Hold, holdOn } from '../../engine/hold.ts';
+import type { Kind } from '../../workload/kinds.ts';
+import type { PodSpec } from '../../workload/pod.ts';
+import type { KubeObject } from '../../workload/types.ts';
+import { ownerOf, workloadKey } from '../owner.ts';
 
 export interface Condition {
   readonly type?: string;
@@ -19,7 +19,7 @@ export interface ContainerStatus {
   readonly state?: {
     readonly waiting?: { readonly reason?: string };
     readonly running?: object;
-    readonly terminated?: { readonly exitCode?: number; readonly finishedAt?: string | null };
+    readonly terminated?: { readonly exitCode?: number; readonly reason?: string; readonly finishedAt?: string | null };
   };
 }
 
@@ -27,14 +27,26 @@ export interface Pod extends KubeObject {
   readonly spec?: PodSpec;
   readonly status?: {
     readonly phase?: string;
+    readonly reason?: string;
     readonly conditions?: readonly Condition[];
     readonly containerStatuses?: readonly ContainerStatus[];
     readonly initContainerStatuses?: readonly ContainerStatus[];
   };
 }
 
-/** The most telling first. `lacking`: it waits for an image, a ConfigMap or a Secret. `unready`: it has run. */
-export const TROUBLES = ['lacking', 'unschedulable', 'unstarted', 'terminating', 'unready'] as const;
+/**
+ * The most telling first. `unconfigured`: it waits for a ConfigMap or Secret. `unpulled`: for its image. `unready`: it has
+ * run. `failed`: it has ended for good, as when its kubelet rejects it.
+ */
+export const TROUBLES = [
+  'unconfigured',
+  'unpulled',
+  'unschedulable',
+  'unstarted',
+  'terminating',
+  'unready',
+  'failed',
+] as const;
 
 export interface Trouble {
   readonly is: (typeof TROUBLES)[number];
@@ -45,6 +57,7 @@ export interface Trouble {
 }
 
 export interface PodState {
+  readonly namespace: string;
   readonly name: string;
   readonly uid: string | undefined;
   /** The `workloadKey` of its workload. */
@@ -56,6 +69,9 @@ export interface PodState {
   readonly revision: string | undefined;
   /** Of a DaemonSet's template. */
   readonly generation: string | undefined;
+  readonly phase: string;
+  /** The names of the PersistentVolumeClaims that it mounts. */
+  readonly claims: readonly string[];
   /** Absent while it serves. */
   readonly trouble: Trouble | undefined;
   /** Present while it serves. */
@@ -64,7 +80,15 @@ export interface PodState {
   readonly hold: Hold | undefined;
 }
 
-export const workloadKey = (namespace: string, kind: string, name: string): string => `${namespace}/${kind}/${name}`;
+/** Its controller counts it among its pods. */
+export const isActive = ({ trouble }: PodState): boolean => trouble?.is !== 'terminating' && trouble?.is !== 'failed';
+
+export const hasStarted = ({ trouble }: PodState): boolean => !trouble || trouble.is === 'unready';
+
+export const isAvailable = ({ readySince }: PodState, minReadySeconds: number, now: number): boolean =>
+  readySince !== undefined && readySince + minReadySeconds * 1000 <= now;
+
+const NONE: readonly string[] = [];
 
 export const isFinished = ({ status }: Pod): boolean => status?.phase === 'Succeeded' || status?.phase === 'Failed';
 
@@ -78,7 +102,9 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
   const hold = holdOn(pod);
   const owner = hold ? { kind: DEPLOYMENT.kind, name: hold.deployment, revision: undefined } : ownerOf(pod, kinds);
   const trouble = troubleOf(pod, created);
+  const claims = pod.spec?.volumes?.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
   return {
+    namespace,
     name,
     uid,
     owner: owner && workloadKey(namespace, owner.kind, owner.name),
@@ -86,24 +112,12 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
     created,
     revision: owner?.revision,
     generation: labels?.['pod-template-generation'],
+    phase: pod.status?.phase ?? 'Pending',
+    claims: claims?.length ? claims : NONE,
     trouble,
     readySince: trouble ? undefined : sinceOf(conditionOf(pod, 'Ready'), created),
     hold,
   };
-}
-
-/** A ReplicaSet is named after its workload and revision, which spares listing them all. */
-function ownerOf(pod: Pod, kinds: readonly Kind[]) {
-  const owner = controllerOf(pod);
-  const labels = pod.metadata?.labels;
-  if (owner?.kind !== 'ReplicaSet') return owner && { ...owner, revision: labels?.['controller-revision-hash'] };
-  for (const { kind, revisionLabel } of kinds) {
-    const revision = revisionLabel && labels?.[revisionLabel];
-    if (revision && owner.name.endsWith(`-${revision}`)) {
-      return { kind, name: owner.name.slice(0, -revision.length - 1), revision };
-    }
-  }
-  return undefined;
 }
 
 /** The DaemonSet controller ties each pod to its node by an affinity on the node's name. */
@@ -115,7 +129,8 @@ function intendedNode({ spec }: Pod): string | undefined {
 
 const MAX_DETAIL_CHARACTERS = 200;
 /** The kubelet's reasons for an image that cannot be had, and for env from a ConfigMap or Secret that is not there. */
-const LACKING = /Image|^RegistryUnavailable$|^SignatureValidationFailed$|^CreateContainerConfigError$/;
+const UNPULLED = /Image|^RegistryUnavailable$|^SignatureValidationFailed$/;
+const UNCONFIGURED = 'CreateContainerConfigError';
 /** With no readiness probe, a crashing pod is Ready for a moment at each start, which must not reset its clock. */
 const LOOPING_RESTARTS = 2;
 
@@ -128,6 +143,7 @@ function troubleOf(pod: Pod, created: number): Trouble | undefined {
   const { metadata, status } = pod;
   if (metadata?.deletionTimestamp) return { is: 'terminating', since: Date.parse(metadata.deletionTimestamp) };
 
+  if (isFinished(pod)) return { is: 'failed', since: created, detail: status?.reason?.slice(0, MAX_DETAIL_CHARACTERS) };
   const since = (from: Condition | undefined): number => sinceOf(from, created);
   const [scheduled, ready] = [conditionOf(pod, 'PodScheduled'), conditionOf(pod, 'Ready')];
   if (ready?.status === 'True') return undefined;
@@ -139,8 +155,9 @@ function troubleOf(pod: Pod, created: number): Trouble | undefined {
 
   const containers = containerStatuses(pod);
   const reasons = containers.flatMap(({ state }) => state?.waiting?.reason ?? []);
-  const lacking = reasons.find((reason) => LACKING.test(reason));
-  if (lacking) return { is: 'lacking', since: since(ready), detail: lacking };
+  if (reasons.includes(UNCONFIGURED)) return { is: 'unconfigured', since: since(ready), detail: UNCONFIGURED };
+  const unpulled = reasons.find((reason) => UNPULLED.test(reason));
+  if (unpulled) return { is: 'unpulled', since: since(ready), detail: unpulled };
   const [detail = scheduled?.reason] = reasons;
   const hasRun = containers.some(({ state, restartCount }) => !state?.waiting || restartCount);
   if (pod.spec?.nodeName && status?.phase === 'Pending' && !hasRun) {

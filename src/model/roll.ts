@@ -1,18 +1,19 @@
 /** What a workload's spec and status say of its latest roll, and which of its pods that roll has yet to replace. */
-
-import type { Condition, PodState } from '../cluster/pod-state.ts';
 import type { Behaviour, Kind } from '../workload/kinds.ts';
 import { REVISION_ANNOTATION } from '../workload/names.ts';
-import { desiredPods, isPaused, pacingOf } from '../workload/rollout.ts';
 import type { KubeObject } from '../workload/types.ts';
+import { desiredPods, isPaused, type Pace, paceOf } from './pace.ts';
+import { type Condition, isActive, type PodState } from './state/pod.ts';
 
-export interface Roll {
+export interface Roll extends Pace {
   readonly behavesLike: Behaviour;
+  /** Its controller has seen the latest spec. Until then, the status is about an earlier one. */
+  readonly isObserved: boolean;
+  /** Nothing is meant to roll by itself: it is paused, being deleted, or under `OnDelete`. */
+  readonly isPaused: boolean;
   /** Differs from one roll of the workload to the next, a rollback too. */
   readonly id: string;
   readonly desired: number;
-  /** How many old pods are meant to stay. */
-  readonly partition: number;
   /** By its status. A roll with old pods is under way whatever that says. */
   readonly isUnfinished: boolean;
   /** The hash of the new pods, where the status gives it. */
@@ -30,6 +31,7 @@ export interface Refusal {
 interface RollStatus {
   readonly observedGeneration?: number | string;
   readonly updatedNumberScheduled?: number;
+  readonly updatedReplicas?: number;
   readonly currentRevision?: string;
   readonly updateRevision?: string;
   /** Of an Argo Rollout. */
@@ -39,14 +41,13 @@ interface RollStatus {
 
 const ROLL_ANNOTATIONS = [REVISION_ANNOTATION, 'deprecated.daemonset.template.generation'];
 
-/** Undefined where nothing is meant to roll by itself, or the controller has yet to see the latest spec. */
-export function rollOf(object: KubeObject, kind: Kind): Roll | undefined {
+/** No pod has it. */
+const NO_POD_YET = '';
+
+export function rollOf(object: KubeObject, kind: Kind): Roll {
   const { metadata } = object;
   const status: RollStatus = object.status ?? {};
-  const { onDelete, partition } = pacingOf(object, kind);
-  const isUnseen = Number(status.observedGeneration) < (metadata?.generation ?? 0);
-  if (onDelete || isUnseen || isPaused(object) || metadata?.deletionTimestamp) return undefined;
-
+  const pace = paceOf(object, kind);
   const conditions = Array.isArray(status.conditions) ? status.conditions : [];
   const [progress, failure] = ['Progressing', 'ReplicaFailure'].map((type) =>
     conditions.find((each: Condition | null) => each?.type === type),
@@ -60,12 +61,15 @@ export function rollOf(object: KubeObject, kind: Kind): Roll | undefined {
     StatefulSet: status.currentRevision !== status.updateRevision,
   };
   return {
+    ...pace,
     behavesLike: kind.behavesLike,
+    isObserved: !(Number(status.observedGeneration) < (metadata?.generation ?? 0)),
+    isPaused: pace.strategy === 'OnDelete' || isPaused(object) || !!metadata?.deletionTimestamp,
     id: ROLL_ANNOTATIONS.map((key) => metadata?.annotations?.[key]).find(Boolean) ?? revision ?? '',
     desired,
-    partition,
     isUnfinished: unfinished[kind.behavesLike],
-    revision,
+    // After a pause, the condition names no ReplicaSet until the roll moves.
+    revision: revision ?? (unfinished.Deployment && !status.updatedReplicas ? NO_POD_YET : undefined),
     quota: failure?.status === 'True' ? refusalIn(failure.message, Date.parse(failure.lastTransitionTime)) : undefined,
   };
 }
@@ -76,9 +80,24 @@ export function refusalIn(message: string | undefined, since: number): Refusal |
   return name === undefined ? undefined : { name, since: since || 0 };
 }
 
-export function oldPodsAmong(pods: readonly PodState[], roll: Roll): PodState[] {
+/** A Deployment counts neither a held pod nor a failed one. A DaemonSet passes over a node until its failed pods are gone. */
+export function podsByRevision(roll: Roll, all: readonly PodState[]): { oldPods: PodState[]; newPods: PodState[] } {
+  const pods = all.filter(
+    ({ hold, trouble }) => !hold && (trouble?.is !== 'failed' || roll.behavesLike === 'DaemonSet'),
+  );
   const revision = roll.revision ?? guessRevision(pods, roll);
-  return pods.filter((pod) => pod.revision !== revision);
+  return {
+    oldPods: pods.filter((pod) => pod.revision !== revision),
+    newPods: pods.filter((pod) => pod.revision === revision),
+  };
+}
+
+/** Otherwise a pod in trouble is only an unhealthy pod. A DaemonSet's status is also unfinished while a node joins. */
+export function isUnderWay(roll: Roll, pods: readonly PodState[]): boolean {
+  if (roll.isPaused) return false;
+  const { oldPods } = podsByRevision(roll, pods);
+  if (roll.behavesLike === 'DaemonSet') return oldPods.some(({ trouble }) => trouble?.is !== 'failed');
+  return roll.isUnfinished || oldPods.filter(isActive).length > roll.partition;
 }
 
 function guessRevision(pods: readonly PodState[], { id, isUnfinished }: Roll): string | undefined {
@@ -87,5 +106,5 @@ function guessRevision(pods: readonly PodState[], { id, isUnfinished }: Roll): s
   if (ofThisRoll || (isUnfinished && pods.some(({ generation }) => generation))) return ofThisRoll?.revision;
   // Times are whole seconds. Within one, a pod that does not serve yet is the later.
   const age = ({ created, trouble }: PodState): number => -created - Number(trouble !== undefined);
-  return pods.toSorted((left, right) => age(left) - age(right))[0]?.revision;
+  return pods.filter(isActive).toSorted((left, right) => age(left) - age(right))[0]?.revision;
 }

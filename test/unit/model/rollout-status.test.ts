@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { isPaused, paceOf } from '../../../src/model/pace.ts';
+import { rolloutStatusOf } from '../../../src/model/rollout-status.ts';
 import { KNOWN_KINDS } from '../../../src/workload/kinds.ts';
-import { isPaused, pacingOf, progressOf } from '../../../src/workload/rollout.ts';
 
 const kindNamed = (name) => KNOWN_KINDS.find(({ kind }) => kind === name);
 const cloneSet = { ...kindNamed('Rollout'), group: 'apps.kruise.io', kind: 'CloneSet' };
@@ -24,7 +25,7 @@ const gaveUpAt = (lastUpdateTime) => ({ conditions: [{ reason: 'ProgressDeadline
 const three = { replicas: 3 };
 const partitioned = { ...three, updateStrategy: { rollingUpdate: { partition: 2 } } };
 
-describe('progressOf', () => {
+describe('rolloutStatusOf', () => {
   it.each([
     ['Deployment', three, counts(3, 3, 3, { observedGeneration: 1 }), 'rolling', 'to see the change'],
     ['Deployment', three, {}, 'rolling', 'to see the change'],
@@ -48,15 +49,15 @@ describe('progressOf', () => {
     ['CloneSet', three, counts(3, 2, 3, { phase: 'constructor' }), 'rolling', '2 of 3 pods updated'],
     ['CloneSet', three, undefined, 'unreported', 'does not report'],
   ])('%s %j with %j is %s', (kind, spec, status, state, detail) => {
-    const progress = progressOf(object(spec, status), kinds[kind] ?? kindNamed(kind));
+    const progress = rolloutStatusOf(object(spec, status), kinds[kind] ?? kindNamed(kind));
     expect(progress).toEqual({ state, detail: expect.stringContaining(detail) });
   });
 
   it('does not blame a write for the deadline that the rollout before it missed', () => {
     const written = object(three, counts(4, 1, 3, gaveUpAt('10:00')));
     const again = object(three, counts(4, 1, 3, gaveUpAt('10:20')));
-    expect(progressOf(written, kindNamed('Deployment'), written).state).toBe('rolling');
-    expect(progressOf(again, kindNamed('Deployment'), written).state).toBe('failed');
+    expect(rolloutStatusOf(written, kindNamed('Deployment'), written).state).toBe('rolling');
+    expect(rolloutStatusOf(again, kindNamed('Deployment'), written).state).toBe('failed');
   });
 });
 
@@ -71,5 +72,5 @@ it.each([
 
 it('reads Recreate, and takes a partition that is no number for none', () => {
   const spec = { strategy: { type: 'Recreate', partition: 'half' } };
-  expect(pacingOf({ spec }, cloneSet)).toEqual({ onDelete: false, recreate: true, partition: 0 });
+  expect(paceOf({ spec }, cloneSet)).toMatchObject({ strategy: 'Recreate', partition: 0 });
 });

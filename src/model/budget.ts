@@ -1,0 +1,84 @@
+/**
+ * What the Eviction API answers for one pod. Mirrors `pkg/registry/core/pod/storage/eviction.go`, and for a budget's
+ * status `pkg/controller/disruption`.
+ */
+import { getIn, listAt } from '../workload/json.ts';
+import type { IntOrPercent, KubeObject, LabelSelector, Optional } from '../workload/types.ts';
+import { scaledCount } from '../workload/workload.ts';
+import type { PodState } from './state/pod.ts';
+
+export interface BudgetStatus {
+  readonly currentHealthy: number;
+  readonly desiredHealthy: number;
+  readonly disruptionsAllowed: number;
+}
+
+/** What is kept of a PodDisruptionBudget. */
+export interface Budget {
+  readonly name: string;
+  /** An empty one selects every pod, and an absent one none. */
+  readonly selector: Optional<LabelSelector>;
+  readonly minAvailable: Optional<IntOrPercent>;
+  readonly maxUnavailable: Optional<IntOrPercent>;
+  /** `unhealthyPodEvictionPolicy: AlwaysAllow`. */
+  readonly evictsUnready: boolean;
+  /** Absent until its controller has seen the current spec, and so in a file. */
+  readonly status: BudgetStatus | undefined;
+  /** It selects a pod whose controller has no replica count, such as a Job, and needs that count. */
+  readonly cannotCount: boolean;
+}
+
+export function budgetOf({ metadata, spec, status }: KubeObject): Budget {
+  const count = (field: string): number => Number(getIn(status, [field])) || 0;
+  const isObserved = count('observedGeneration') >= (metadata?.generation ?? 1);
+  const { selector, minAvailable, maxUnavailable, unhealthyPodEvictionPolicy } = Object(spec);
+  return {
+    name: String(metadata?.name),
+    selector,
+    minAvailable,
+    maxUnavailable,
+    evictsUnready: unhealthyPodEvictionPolicy === 'AlwaysAllow',
+    status: isObserved
+      ? {
+          currentHealthy: count('currentHealthy'),
+          desiredHealthy: count('desiredHealthy'),
+          disruptionsAllowed: count('disruptionsAllowed'),
+        }
+      : undefined,
+    cannotCount: listAt(status, ['conditions']).some((each) => getIn(each, ['reason']) === 'SyncFailed'),
+  };
+}
+
+/** All but a whole number for `minAvailable` go by the replica counts of the pods' controllers. */
+export const needsReplicaCount = ({ minAvailable }: Budget): boolean => typeof minAvailable !== 'number';
+
+/** The status that its controller gives it, where `expected` pods should exist and `currentHealthy` are ready. */
+export function statusFor(
+  { minAvailable, maxUnavailable }: Budget,
+  expected: number,
+  currentHealthy: number,
+): BudgetStatus {
+  const desiredHealthy =
+    maxUnavailable == null
+      ? scaledCount(minAvailable ?? '100%', expected, 'up')
+      : Math.max(expected - scaledCount(maxUnavailable, expected, 'up'), 0);
+  const disruptionsAllowed = expected > 0 ? Math.max(currentHealthy - desiredHealthy, 0) : 0;
+  return { currentHealthy, desiredHealthy, disruptionsAllowed };
+}
+
+/** `refused` is a 429, which clients try again. `overlap` is a 500, which fails `kubectl drain`. */
+export type EvictionAnswer = 'allowed' | 'refused' | 'overlap';
+
+/** `budgets` are those that select the pod. */
+export function evictionAnswer(
+  { phase, trouble }: Pick<PodState, 'phase' | 'trouble'>,
+  budgets: readonly Pick<Budget, 'evictsUnready' | 'status'>[],
+): EvictionAnswer {
+  const [budget, second] = budgets;
+  if (!budget || phase !== 'Running' || trouble?.is === 'terminating') return 'allowed';
+  if (second) return 'overlap';
+  const { currentHealthy = 0, desiredHealthy = 0, disruptionsAllowed = 0 } = budget.status ?? {};
+  const isMet = desiredHealthy > 0 && currentHealthy >= desiredHealthy;
+  const goesFree = trouble !== undefined && (budget.evictsUnready || isMet);
+  return goesFree || disruptionsAllowed > 0 ? 'allowed' : 'refused';
+}
