@@ -144,7 +144,7 @@ function mostOnOneNode(scene: Scene): { readonly count: number; readonly isAll: 
 /** No ready pod shows where they run, and nothing makes Karpenter part them. */
 function mayBePacked({ pods, caps, findings }: Scene): boolean {
   return (
-    !pods?.some(({ isReady }) => isReady) &&
+    !pods?.some(({ trouble }) => !trouble) &&
     caps.length === 0 &&
     findings.some(({ code }) => code === 'spread-karpenter')
   );
