@@ -2,13 +2,12 @@
 
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { DEPLOYMENT } from '../../src/engine/hold.ts';
 import { POLICY_API_VERSION, POLICY_KIND } from '../../src/policy/policy.ts';
 import { BUILT_IN_SETTINGS } from '../../src/policy/settings.ts';
 import { autoGraceSeconds, BUDGET_KEYS } from '../../src/rules/shutdown/budget.ts';
 import { LIFETIME_LIMITS } from '../../src/webhook/certificates/timing.ts';
 import { EVICTION_ROUTE, ROUTES } from '../../src/webhook/server/webhook.ts';
-import { KNOWN_KINDS } from '../../src/workload/kinds.ts';
+import { DEPLOYMENT, KNOWN_KINDS } from '../../src/workload/kinds.ts';
 import {
   GUARD_ANNOTATION,
   GUARD_FIELD_MANAGER,

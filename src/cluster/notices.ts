@@ -15,7 +15,8 @@ export const EVENT_TYPES = {
   RolloutStalled: 'Warning',
   KilledAtGrace: 'Warning',
   EvictionHeld: 'Normal',
-  HeldPodStays: 'Warning',
+  HandedBack: 'Normal',
+  HoldExpired: 'Warning',
 } as const;
 
 export interface Involved {

@@ -1,6 +1,5 @@
 /** Reads a cluster's workloads: all of them a page at a time, as far as RBAC lets the user see, or one afresh. */
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import { decide } from '../engine/decide.ts';
 import type { Decision } from '../engine/decision.ts';
 import { getIn, groupBy } from '../workload/json.ts';
@@ -8,6 +7,7 @@ import type { Mode } from '../workload/names.ts';
 import type { KubeObject } from '../workload/types.ts';
 import { type ClusterClient, hasStatus, type ListOptions } from './client.ts';
 import { type Address, discoverKinds, pathOf, type ServedKind } from './discovery.ts';
+import { retryWhile } from './retry.ts';
 import type { Session } from './session.ts';
 
 export interface LiveWorkload {
@@ -102,10 +102,6 @@ export function groupDenials(denials: readonly Denial[]): { text: string; denial
   });
 }
 
-/** A rolling workload's status is written many times a second, and each write is a conflict for ours. */
-const MAX_ATTEMPTS = 20;
-const RETRY_STEP_MILLISECONDS = 25;
-
 export async function readAgain(client: ClusterClient, workload: LiveWorkload): Promise<LiveWorkload> {
   return workloadOf(workload.served, await client.request(workloadPath(workload)));
 }
@@ -116,13 +112,5 @@ export async function retryOnConflict<Result>(
   first: LiveWorkload,
   attempt: (workload: LiveWorkload) => Promise<Result>,
 ): Promise<Result> {
-  for (let attempts = 1, workload = first; ; attempts++) {
-    try {
-      return await attempt(workload);
-    } catch (error) {
-      if (!hasStatus(error, 409) || attempts === MAX_ATTEMPTS) throw error;
-    }
-    await sleep(attempts * RETRY_STEP_MILLISECONDS);
-    workload = await readAgain(client, workload);
-  }
+  return retryWhile(409, async (isFirst) => attempt(isFirst ? first : await readAgain(client, first)));
 }

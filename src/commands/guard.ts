@@ -1,5 +1,6 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { GuardFlags } from '../guard/guard.ts';
+import { printLines } from '../terminal/text.ts';
 import { addLogLevel, parseNamespace, portNumber, refuseEmptyFlags } from './flags.ts';
 import { keepHeapSmall } from './heap.ts';
 
@@ -16,14 +17,23 @@ export function registerGuard(program: Command): void {
     .option('--host <address>', 'the address for health and metrics', '127.0.0.1')
     .option('--metrics-port <port>', 'the HTTP port for health and metrics', portNumber, 9090)
     .option('--dry-run', 'only observe: write Events, and change no workload', false)
+    .addOption(new Option('--hand-back', 'put every held pod back into its ReplicaSet, and exit').conflicts('dryRun'))
     .option('--exclude-namespace <name>', 'leave it out, whatever its label; may be repeated', withNamespace);
   addLogLevel(command).addHelpText('after', EXAMPLES).action(run);
 }
 
 const withNamespace = (name: string, earlier: readonly string[] = []): string[] => [...earlier, parseNamespace(name)];
 
-async function run(flags: GuardFlags, command: Command): Promise<void> {
+async function handBack({ kubeconfig }: GuardFlags): Promise<void> {
+  const { connect } = await import('../cluster/client.ts');
+  const { handAllBack } = await import('../guard/hand-back.ts');
+  const pods = await handAllBack(await connect({ kubeconfig }));
+  await printLines([...pods.map((pod) => `pod ${pod} handed back`), 'No pod is held.'], process.stdout);
+}
+
+async function run(flags: GuardFlags & { readonly handBack?: true }, command: Command): Promise<void> {
   refuseEmptyFlags(command);
+  if (flags.handBack) return handBack(flags);
   keepHeapSmall();
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());

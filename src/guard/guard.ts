@@ -8,9 +8,9 @@ import type { Policy } from '../policy/policy.ts';
 import { buildProbes, listen } from '../webhook/server/listener.ts';
 import { followPolicy } from '../webhook/server/live-policy.ts';
 import { GUARD_FIELD_MANAGER } from '../workload/names.ts';
+import { HeldPods } from './hand-back.ts';
 import { Inventory } from './inventory.ts';
 import { reportShutdown } from './kills.ts';
-import { Leftovers } from './leftovers.ts';
 import { Loop, type LoopOptions } from './loop.ts';
 import { GuardMetrics } from './metrics.ts';
 import { outbox } from './outbox.ts';
@@ -63,7 +63,7 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
     onPod: (before, after) => reportShutdown(parts, policy.current().kinds, before, after),
   });
   const parts = { client, inventory, metrics, log, dryRun, tell, failed };
-  const leftovers = new Leftovers(parts);
+  const heldPods = new HeldPods(parts);
   const loop = new Loop(parts);
 
   const isSynced = (): boolean => inventory.missing().length === 0;
@@ -88,7 +88,7 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
     if (!hasSynced && isSynced()) log.info({ workloads: inventory.workloads.size }, 'ready');
     hasSynced ||= isSynced();
     loop.tick();
-    leftovers.tick();
+    heldPods.tick();
     await sleep(TICK_MILLISECONDS);
   }
   log.info('stopped');

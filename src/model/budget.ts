@@ -4,7 +4,7 @@
  */
 import { getIn, listAt } from '../workload/json.ts';
 import type { IntOrPercent, KubeObject, LabelSelector, Optional } from '../workload/types.ts';
-import { scaledCount } from '../workload/workload.ts';
+import { isZero, scaledCount } from '../workload/workload.ts';
 import type { PodState } from './state/pod.ts';
 
 export interface BudgetStatus {
@@ -51,6 +51,11 @@ export function budgetOf({ metadata, spec, status }: KubeObject): Budget {
 
 /** All but a whole number for `minAvailable` go by the replica counts of the pods' controllers. */
 export const needsReplicaCount = ({ minAvailable }: Budget): boolean => typeof minAvailable !== 'number';
+
+/** Its owner means "do not move this", however many pods there are. */
+export function allowsNoEviction({ minAvailable, maxUnavailable }: Budget): boolean {
+  return maxUnavailable == null ? (minAvailable ?? '100%') === '100%' : isZero(maxUnavailable);
+}
 
 /** The status that its controller gives it, where `expected` pods should exist and `currentHealthy` are ready. */
 export function statusFor(

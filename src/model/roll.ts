@@ -18,6 +18,8 @@ export interface Roll extends Pace {
   readonly isUnfinished: boolean;
   /** The hash of the new pods, where the status gives it. */
   readonly revision: string | undefined;
+  /** Its ReplicaSet cannot create pods, for whatever reason. */
+  readonly isRefusedPods: boolean;
   /** The ResourceQuota that refuses a new pod. */
   readonly quota: Refusal | undefined;
 }
@@ -70,6 +72,7 @@ export function rollOf(object: KubeObject, kind: Kind): Roll {
     isUnfinished: unfinished[kind.behavesLike],
     // After a pause, the condition names no ReplicaSet until the roll moves.
     revision: revision ?? (unfinished.Deployment && !status.updatedReplicas ? NO_POD_YET : undefined),
+    isRefusedPods: failure?.status === 'True',
     quota: failure?.status === 'True' ? refusalIn(failure.message, Date.parse(failure.lastTransitionTime)) : undefined,
   };
 }

@@ -4,9 +4,7 @@ import { isPaused, type Pace, paceOf } from '../model/pace.ts';
 import { fixedAddressAnnotation } from '../rules/surge/fixed-addresses.ts';
 import { writableHostVolume } from '../rules/surge/hazards.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
-import { podAmount, type Resources } from '../workload/pod.ts';
-import { thousandths } from '../workload/quantity.ts';
-import { mayRefusePod } from '../workload/quota.ts';
+import { whyQuotaRefuses } from '../workload/quota.ts';
 import * as advice from './advice.ts';
 import { domainsOf } from './placement.ts';
 import { type Peril, peril } from './risks.ts';
@@ -59,27 +57,13 @@ function heldAddress(scene: Scene, { maxUnavailable }: Pace): Peril | undefined 
   return annotation ? surgeDeadlock(scene, `the new pod needs the address in ${annotation}`) : undefined;
 }
 
-const COMPUTE = /^(?:(requests|limits)\.)?(cpu|memory)$/;
-
 /** A file does not say what is used, so there only the workload's own pods count. */
 function fullQuota(scene: Scene, { maxUnavailable }: Pace): Peril | undefined {
   const { neighbours, namespace, kind, replicas, template } = scene;
   if (maxUnavailable > 0) return undefined;
   const own = kind.behavesLike === 'DaemonSet' ? 0 : replicas;
-  const perPod = (resource: string): number => {
-    const [, of = 'requests', name] = COMPUTE.exec(resource) ?? [];
-    if (name) return podAmount(template.spec, of as keyof Resources, name);
-    return resource === 'pods' || resource === 'count/pods' ? thousandths(1) : 0;
-  };
-  for (const quota of neighbours.quotasOf(namespace).filter((each) => mayRefusePod([each], template.spec, replicas))) {
-    const [full] =
-      quota.hard.find(([resource, amount]) => {
-        const used = Math.max(thousandths(quota.used[resource]), own * perPod(resource));
-        return amount !== undefined && perPod(resource) > 0 && used + perPod(resource) > thousandths(amount);
-      }) ?? [];
-    if (full) return surgeDeadlock(scene, `${full} in the ResourceQuota ${quota.name} has no room for one more pod`);
-  }
-  return undefined;
+  const cause = whyQuotaRefuses(neighbours.quotasOf(namespace), template.spec, own);
+  return cause ? surgeDeadlock(scene, cause) : undefined;
 }
 
 function deadlockOnNode(scene: Scene, pace: Pace): Peril | undefined {

@@ -1,6 +1,7 @@
 /** What `kubectl drain` does to a workload: whether a pod stays ready, and whether the drain can end. */
-import { mayDouble } from '../engine/hold.ts';
-import { evictionAnswer, needsReplicaCount, statusFor } from '../model/budget.ts';
+
+import { allowsNoEviction, evictionAnswer, needsReplicaCount, statusFor } from '../model/budget.ts';
+import { holdTermsOf } from '../model/hold.ts';
 import { listNames } from '../workload/wording.ts';
 import { looserBudget, secondReplica } from './advice.ts';
 import type { CountedBudget as Budget } from './neighbours.ts';
@@ -63,9 +64,10 @@ function uncountable({ name }: Budget): Peril {
 /** A replacement must be able to start beside the old pod, and be enough for the budget. */
 function holdHelps(scene: Scene, budget: Budget | undefined): boolean {
   const { input, settings, fewest, replicas } = scene;
-  if (fewest > settings.eviction.maxReplicas || !mayDouble(input, settings)) return false;
+  if (fewest > settings.eviction.maxReplicas || holdTermsOf(scene.object, input, settings).whyNoExtraPod) return false;
   if (whyNowhere(scene) || whyTogether(scene)) return false;
   if (!budget) return true;
+  if (allowsNoEviction(budget)) return false;
   const unready = budget.pods.total - budget.pods.ready;
   return allowanceOf(scene, budget, fewest).allowed >= 0 && allowanceOf(scene, budget, replicas).allowed >= unready;
 }

@@ -1,16 +1,17 @@
 /** The objects around workloads, cut down to what the outlook asks of them. They come from files or from a cluster. */
 
 import { type Budget, budgetOf } from '../model/budget.ts';
+import { whyNotAdmitted } from '../model/fit.ts';
+import { needsOf } from '../model/state/needs.ts';
 import { type NodeState, nodeStateOf } from '../model/state/node.ts';
 import { SelectorIndex } from '../model/state/selector-index.ts';
 import { getIn, isEmpty, isObject, type JsonObject, listAt } from '../workload/json.ts';
 import { requirementsOf } from '../workload/label-selector.ts';
 import type { PodSpec } from '../workload/pod.ts';
-import { type Quota, readQuota } from '../workload/quota.ts';
+import { readUsedQuota, type UsedQuota } from '../workload/quota.ts';
 import { anyMap, enforce, list, listOfMaps, map, number, scalar } from '../workload/shape.ts';
 import type { KubeObject, LabelSelector, Optional, StringMap } from '../workload/types.ts';
 import { balancerIn, type LoadBalancer } from './load-balancers.ts';
-import { hostsFor, placementKey } from './placement.ts';
 
 /** `isCustom`: a cluster may not have it. A ScaledObject is read from files alone: in a cluster it has an autoscaler. */
 // biome-ignore format: a table, one kind a line
@@ -59,12 +60,6 @@ export interface Service {
   readonly targetPorts: readonly unknown[];
 }
 
-export interface UsedQuota extends Quota {
-  readonly name: string;
-  /** By resource. A file says nothing of it. */
-  readonly used: JsonObject;
-}
-
 export interface CountedBudget extends Budget {
   /** Of all the workloads that it selects. `unscaled`: some have an owner with no replica count, such as a Job. */
   readonly pods: { total: number; ready: number; unscaled: boolean };
@@ -104,8 +99,7 @@ export class Neighbours {
     if (object.kind === 'Service') this.#addService(namespace, name, spec);
     if (object.kind === 'PodDisruptionBudget') this.#addBudget(namespace, budgetOf(object));
     if (object.kind === 'ResourceQuota') {
-      const used = Object(getIn(object, ['status', 'used']));
-      this.#quotas.set(namespace, [...this.quotasOf(namespace), { ...readQuota(object), name, used }]);
+      this.#quotas.set(namespace, [...this.quotasOf(namespace), readUsedQuota(object)]);
     }
     if (object.kind === 'PersistentVolumeClaim')
       this.#accessModes.set(`${namespace}/${name}`, [spec.accessModes].flat());
@@ -177,8 +171,11 @@ export class Neighbours {
 
   /** The nodes that could take this pod. Most workloads place alike, so each way is worked out once. */
   hostsFor(spec: PodSpec): readonly NodeState[] {
-    const key = placementKey(spec);
-    const hosts = this.#hostsByPlacement.get(key) ?? hostsFor(spec, this.#hosts);
+    const needs = needsOf(spec, '', {});
+    const key = JSON.stringify([spec.nodeName, needs.nodeSelector, needs.nodeTerms, needs.tolerations]);
+    const admits = (node: NodeState): boolean =>
+      spec.nodeName ? node.name === spec.nodeName : !whyNotAdmitted(needs, node);
+    const hosts = this.#hostsByPlacement.get(key) ?? this.#hosts.filter(admits);
     this.#hostsByPlacement.set(key, hosts);
     return hosts;
   }

@@ -1,53 +1,13 @@
 /** Where a workload's pods can run, and how many at once. Free CPU and memory are left out: an autoscaler adds those. */
 
-import type { NodeState, Taint } from '../model/state/node.ts';
+import type { NodeState } from '../model/state/node.ts';
 import { hostPortOf } from '../rules/surge/hazards.ts';
 import type { Kind } from '../workload/kinds.ts';
-import { type LabelRequirement, meetsRequirement, selects } from '../workload/label-selector.ts';
+import { selects } from '../workload/label-selector.ts';
 import { HOSTNAME_KEY } from '../workload/names.ts';
-import type {
-  NodeSelectorTerm,
-  PodAffinity,
-  PodAffinityTerm,
-  PodSpec,
-  PodTemplate,
-  Toleration,
-} from '../workload/pod.ts';
+import type { PodAffinity, PodAffinityTerm, PodTemplate } from '../workload/pod.ts';
 import { checkSelector } from '../workload/shape.ts';
-import type { Optional, SelectorRequirement, StringMap } from '../workload/types.ts';
-
-const nodeTermsOf = ({ affinity }: PodSpec) =>
-  affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-
-export const placementKey = (spec: PodSpec): string =>
-  JSON.stringify([spec.nodeName, spec.nodeSelector, nodeTermsOf(spec), spec.tolerations]);
-
-export function hostsFor(spec: PodSpec, hosts: readonly NodeState[]): NodeState[] {
-  if (spec.nodeName) return hosts.filter(({ name }) => name === spec.nodeName);
-  const terms = nodeTermsOf(spec);
-  const isTolerated = (taint: Taint): boolean =>
-    taint.effect === 'PreferNoSchedule' || !!spec.tolerations?.some((each) => tolerates(each, taint));
-  return hosts.filter(
-    (host) =>
-      selects({ matchLabels: spec.nodeSelector }, host.labels) &&
-      (terms?.some((term) => fits(term, host)) ?? true) &&
-      host.taints.every(isTolerated),
-  );
-}
-
-function tolerates({ key, operator, value, effect }: Toleration, taint: Taint): boolean {
-  const hasValue = operator === 'Exists' || (value ?? '') === (taint.value ?? '');
-  return (!key || key === taint.key) && (!effect || effect === taint.effect) && hasValue;
-}
-
-function fits({ matchExpressions, matchFields }: NodeSelectorTerm, { name, labels }: NodeState): boolean {
-  const meets = (facts: StringMap) => (term: SelectorRequirement) => {
-    const above = Number(facts[term.key]) - Number(term.values?.[0]);
-    if (term.operator === 'Gt' || term.operator === 'Lt') return term.operator === 'Gt' ? above > 0 : above < 0;
-    return meetsRequirement(facts, { ...term, values: term.values ?? [] } as LabelRequirement);
-  };
-  return (matchExpressions ?? []).every(meets(labels)) && (matchFields ?? []).every(meets({ 'metadata.name': name }));
-}
+import type { Optional, StringMap } from '../workload/types.ts';
 
 /** A cap on the workload's pods in each topology domain. */
 export interface Cap {

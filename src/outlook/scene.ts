@@ -55,7 +55,9 @@ export interface Scene extends Surroundings, Workload {
 
 /** Stands for the pod count of a DaemonSet that has none yet, as in a file. */
 const SOME_NODES = 100;
-const PINNED: readonly NodeState[] = [{ name: '', labels: { [HOSTNAME_KEY]: '' }, taints: [], pressureUntil: 0 }];
+const PINNED: readonly NodeState[] = [
+  { name: '', labels: { [HOSTNAME_KEY]: '' }, taints: [], allocatable: {}, pressureUntil: 0 },
+];
 
 export function sceneOf(
   workload: Workload,

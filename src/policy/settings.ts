@@ -8,13 +8,19 @@ export interface GuardSettings {
   readonly widenBy: number;
 }
 
+export interface EvictionSettings {
+  readonly holdSeconds: number;
+  readonly handBackSeconds: number;
+  readonly maxReplicas: number;
+}
+
 export interface Settings extends RuleSettings {
   readonly target: 'workload' | 'pod';
   readonly skip: readonly RuleName[];
   readonly allow: readonly string[];
   readonly assumeOmitted: boolean;
   readonly guard: GuardSettings;
-  readonly eviction: { readonly holdSeconds: number; readonly maxReplicas: number };
+  readonly eviction: EvictionSettings;
 }
 
 export const BUILT_IN_SETTINGS: Settings = {
@@ -24,7 +30,7 @@ export const BUILT_IN_SETTINGS: Settings = {
   assumeOmitted: true,
   ...(Object.fromEntries(RULES.map(({ name, defaults }) => [name, defaults])) as RuleSettings),
   guard: { stalledSeconds: 60, unreadySeconds: 600, widenBy: 3 },
-  eviction: { holdSeconds: 0, maxReplicas: 3 },
+  eviction: { holdSeconds: 0, handBackSeconds: 60, maxReplicas: 3 },
 };
 
 type Sparse<Value> = Value extends readonly unknown[] ? Value : { readonly [Key in keyof Value]?: Sparse<Value[Key]> };

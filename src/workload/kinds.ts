@@ -115,6 +115,8 @@ export const KNOWN_KINDS: readonly Kind[] = [
   },
 ];
 
+export const DEPLOYMENT = KNOWN_KINDS.find(({ kind }) => kind === 'Deployment') as Kind;
+
 /** The row for an object, or undefined when it is no workload. The first match wins. */
 export function findKind(kinds: readonly Kind[], object: KubeObject): Kind | undefined {
   const { apiVersion, kind } = object;

@@ -30,6 +30,8 @@ export interface SpreadConstraint {
   readonly whenUnsatisfiable?: string;
   readonly labelSelector?: Optional<LabelSelector>;
   readonly matchLabelKeys?: Optional<readonly string[]>;
+  readonly minDomains?: Optional<number>;
+  readonly nodeAffinityPolicy?: string;
   readonly nodeTaintsPolicy?: string;
 }
 
@@ -52,6 +54,14 @@ export interface Probe {
 
 export type ResourceList = Readonly<Record<string, string | number>>;
 
+export interface ContainerPort {
+  readonly name?: string;
+  readonly containerPort?: number;
+  readonly hostPort?: number;
+  readonly hostIP?: string;
+  readonly protocol?: string;
+}
+
 export interface Container {
   readonly name: string;
   readonly image?: string;
@@ -59,9 +69,7 @@ export interface Container {
   readonly args?: Optional<readonly string[]>;
   readonly env?: Optional<readonly EnvVar[]>;
   readonly envFrom?: Optional<readonly { readonly prefix?: string }[]>;
-  readonly ports?: Optional<
-    readonly { readonly name?: string; readonly containerPort?: number; readonly hostPort?: number }[]
-  >;
+  readonly ports?: Optional<readonly ContainerPort[]>;
   readonly readinessProbe?: unknown;
   readonly livenessProbe?: Optional<Probe>;
   readonly startupProbe?: Optional<Probe>;
@@ -93,7 +101,7 @@ export interface Volume {
 export interface PodAffinityTerm {
   readonly topologyKey?: string;
   readonly namespaces?: Optional<readonly string[]>;
-  readonly namespaceSelector?: unknown;
+  readonly namespaceSelector?: Optional<LabelSelector>;
   readonly labelSelector?: Optional<LabelSelector>;
   readonly matchLabelKeys?: Optional<readonly string[]>;
 }
@@ -128,6 +136,8 @@ export interface PodSpec {
   readonly volumes?: Optional<readonly Volume[]>;
   readonly hostNetwork?: boolean;
   readonly nodeName?: string;
+  readonly schedulerName?: string;
+  readonly overhead?: Optional<ResourceList>;
   readonly priorityClassName?: string;
   readonly preemptionPolicy?: string;
   readonly activeDeadlineSeconds?: Optional<number>;
@@ -215,15 +225,18 @@ export function resourcesAskedFor(spec: PodSpec): Set<string> {
   return asked;
 }
 
-/** In thousandths, as the scheduler and a quota count: the running containers together, or the largest init container. */
+/** In thousandths, as the scheduler and a quota count: the most that runs at one time, and the runtime's overhead. */
 export function podAmount(spec: PodSpec, of: keyof Resources, resource: string): number {
   // A limit with no request is the request.
   const amount = ({ resources }: Pick<Container, 'resources'>): number =>
     thousandths(resources?.[of]?.[resource] ?? resources?.limits?.[resource]);
-  let total = 0;
-  for (const container of [...spec.containers, ...nativeSidecars(spec)]) total += amount(container);
-  for (const container of spec.initContainers ?? []) total = Math.max(total, amount(container));
-  return Math.max(total, amount(spec));
+  let [running, peak] = [0, 0];
+  for (const container of spec.initContainers ?? []) {
+    peak = Math.max(peak, running + amount(container));
+    if (container.restartPolicy === 'Always') running += amount(container);
+  }
+  for (const container of spec.containers) running += amount(container);
+  return Math.max(peak, running, amount(spec)) + thousandths(spec.overhead?.[resource]);
 }
 
 export function hasHook(container: Container): boolean {

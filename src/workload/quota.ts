@@ -2,9 +2,9 @@
  * Whether a ResourceQuota can be what refuses one more pod. Only its spec counts: its usage changes from one moment to
  * the next, and the same manifest must give the same answer. What cannot be read, or is decided later, may refuse.
  */
-import { groupBy, isObject, listAt } from './json.ts';
-import { type PodAffinityTerm, type PodSpec, resourcesAskedFor } from './pod.ts';
-import { parseQuantity } from './quantity.ts';
+import { getIn, groupBy, isObject, type JsonObject, listAt } from './json.ts';
+import { type PodAffinityTerm, type PodSpec, podAmount, type Resources, resourcesAskedFor } from './pod.ts';
+import { parseQuantity, thousandths } from './quantity.ts';
 import type { KubeObject } from './types.ts';
 
 /** A limit of this many pods guards the control plane, and is no tenant's budget. GKE's is 1,500 or more. */
@@ -35,6 +35,34 @@ export function readQuota({ spec }: KubeObject): Quota {
       ...listAt(spec, ['scopeSelector', 'matchExpressions']).filter(isObject),
     ],
   };
+}
+
+export interface UsedQuota extends Quota {
+  readonly name: string;
+  /** By resource. A file says nothing of it. */
+  readonly used: JsonObject;
+}
+
+export function readUsedQuota(object: KubeObject): UsedQuota {
+  return { ...readQuota(object), name: String(object.metadata?.name), used: Object(getIn(object, ['status', 'used'])) };
+}
+
+/** Which quota has no room for one more such pod now. At least `ownPods` of them are using it. */
+export function whyQuotaRefuses(quotas: readonly UsedQuota[], spec: PodSpec, ownPods = 0): string | undefined {
+  const perPod = (resource: string): number => {
+    if (resource === 'pods' || resource === 'count/pods') return thousandths(1);
+    const [, of = 'requests', name = resource] = /^(requests|limits)\.(.*)$/.exec(resource) ?? [];
+    return podAmount(spec, of as keyof Resources, name);
+  };
+  for (const { name, hard, used } of quotas.filter((quota) => mayRefusePod([quota], spec, Infinity))) {
+    const isFull = ([resource, amount]: Quota['hard'][number]): boolean => {
+      const taken = Math.max(thousandths(used[resource]), ownPods * perPod(resource));
+      return amount !== undefined && perPod(resource) > 0 && taken + perPod(resource) > thousandths(amount);
+    };
+    const [full] = hard.find(isFull) ?? [];
+    if (full) return `${full} in the ResourceQuota ${name} has no room for one more pod`;
+  }
+  return undefined;
 }
 
 export function quotasByNamespace(quotas: Iterable<readonly [string, Quota]>): Map<string, Quota[]> {

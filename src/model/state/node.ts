@@ -1,5 +1,7 @@
 /** What is kept of a Node. */
 import { getIn, listAt } from '../../workload/json.ts';
+import { HOSTNAME_KEY } from '../../workload/names.ts';
+import { thousandths } from '../../workload/quantity.ts';
 import type { KubeObject, StringMap } from '../../workload/types.ts';
 import type { Condition } from './pod.ts';
 
@@ -14,6 +16,8 @@ export interface NodeState {
   readonly labels: StringMap;
   /** A cordon is among them. */
   readonly taints: readonly Taint[];
+  /** In thousandths, by resource. */
+  readonly allocatable: Readonly<Record<string, number>>;
   /** When its kubelet last stopped rejecting pods for want of disk or process ids. Infinite while it still does. */
   readonly pressureUntil: number;
 }
@@ -32,10 +36,27 @@ export function nodeStateOf(node: KubeObject): NodeState {
   const pressureEnds = (listAt(node, ['status', 'conditions']) as Condition[])
     .filter(({ type }) => REJECTING_CONDITIONS.includes(type))
     .map(({ status, lastTransitionTime = '' }) => (status === 'True' ? Infinity : Date.parse(lastTransitionTime) || 0));
+  const allocatable = Object.entries(getIn(node, ['status', 'allocatable']) ?? {});
   return {
     name: node.metadata?.name ?? '',
     labels: node.metadata?.labels ?? {},
     taints: getIn(node, ['spec', 'unschedulable']) ? [...taints, CORDON] : taints,
+    allocatable: Object.fromEntries(allocatable.map(([resource, amount]) => [resource, thousandths(amount)])),
     pressureUntil: Math.max(0, ...pressureEnds),
   };
+}
+
+/** Karpenter's taint, the one that it had before 1.0, and cluster-autoscaler's. Neither cordons. */
+const REMOVAL_TAINTS = ['karpenter.sh/disrupted', 'karpenter.sh/disruption', 'ToBeDeletedByClusterAutoscaler'];
+const marksRemoval = ({ key }: Taint): boolean => REMOVAL_TAINTS.includes(key);
+const marksLeaving = (taint: Taint): boolean => taint.key === CORDON.key || marksRemoval(taint);
+
+export const isRemovedByAutoscaler = ({ taints }: NodeState): boolean => taints.some(marksRemoval);
+
+export const isLeaving = ({ taints }: NodeState): boolean => taints.some(marksLeaving);
+
+/** A healthy node like this one, which is not leaving. Kubernetes' own taints tell of the old node's condition. */
+export function replacementFor(node: NodeState, name: string): NodeState {
+  const taints = node.taints.filter((taint) => !marksRemoval(taint) && !taint.key.startsWith('node.kubernetes.io/'));
+  return { ...node, name, labels: { ...node.labels, [HOSTNAME_KEY]: name }, taints, pressureUntil: 0 };
 }

@@ -1,9 +1,12 @@
 /** The little that is kept of a Pod: whose it is, where it runs, and what keeps it from serving. No I/O. */
-import { DEPLOYMENT, type Hold, holdOn } from '../../engine/hold.ts';
+
 import type { Kind } from '../../workload/kinds.ts';
 import type { PodSpec } from '../../workload/pod.ts';
-import type { KubeObject } from '../../workload/types.ts';
+import type { KubeObject, StringMap } from '../../workload/types.ts';
 import { ownerOf, workloadKey } from '../owner.ts';
+import { type Hold, holdOn, originOf } from './hold-mark.ts';
+import { type Needs, needsOf, nodeTermsOf } from './needs.ts';
+import { shared } from './shared.ts';
 
 export interface Condition {
   readonly type?: string;
@@ -69,6 +72,8 @@ export interface PodState {
   readonly revision: string | undefined;
   /** Of a DaemonSet's template. */
   readonly generation: string | undefined;
+  readonly labels: StringMap;
+  readonly needs: Needs;
   readonly phase: string;
   /** The names of the PersistentVolumeClaims that it mounts. */
   readonly claims: readonly string[];
@@ -100,7 +105,7 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
   const { name = '', namespace = '', uid, labels, creationTimestamp } = pod.metadata ?? {};
   const created = Date.parse(creationTimestamp ?? '');
   const hold = holdOn(pod);
-  const owner = hold ? { kind: DEPLOYMENT.kind, name: hold.deployment, revision: undefined } : ownerOf(pod, kinds);
+  const owner = hold ? originOf(pod) : ownerOf(pod, kinds);
   const trouble = troubleOf(pod, created);
   const claims = pod.spec?.volumes?.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
   return {
@@ -112,6 +117,7 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
     created,
     revision: owner?.revision,
     generation: labels?.['pod-template-generation'],
+    ...labelsAndNeedsOf(pod, owner?.kind === 'DaemonSet'),
     phase: pod.status?.phase ?? 'Pending',
     claims: claims?.length ? claims : NONE,
     trouble,
@@ -120,9 +126,26 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
   };
 }
 
+function labelsAndNeedsOf(
+  { metadata, spec = { containers: [] } }: Pod,
+  isPerNode: boolean,
+): Pick<PodState, 'labels' | 'needs'> {
+  const labels = shared(metadata?.labels ?? {});
+  const all = needsOf(spec, metadata?.namespace ?? '', labels ?? {});
+  // A DaemonSet's pod names its own node, and is never placed on another.
+  const needs = labels && shared(isPerNode ? { ...all, nodeTerms: undefined } : all);
+  if (needs) return { labels, needs };
+  const { pods = 0, cpu = 0, memory = 0 } = all.requests;
+  const unknown = 'its labels or scheduling rules are too large to keep';
+  return {
+    labels: labels ?? {},
+    needs: { ...needsOf({ containers: [] }, '', {}), requests: { pods, cpu, memory }, unknown },
+  };
+}
+
 /** The DaemonSet controller ties each pod to its node by an affinity on the node's name. */
 function intendedNode({ spec }: Pod): string | undefined {
-  const terms = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const terms = spec && nodeTermsOf(spec);
   return terms?.[0]?.matchFields?.find(({ key, operator }) => key === 'metadata.name' && operator === 'In')
     ?.values?.[0];
 }

@@ -56,6 +56,10 @@ export const settingsSchema = z.strictObject({
         'How long an eviction may wait for it. 0 is off, and 90 suits most clusters.',
         wholeNumber(0),
       ),
+      handBackSeconds: optional(
+        'A held pod goes back to its ReplicaSet when no client has asked to evict it for this long.',
+        wholeNumber(1),
+      ),
       maxReplicas: optional('A Deployment with more replicas can spare a pod, and is not held.', wholeNumber(1)),
     }),
   ),

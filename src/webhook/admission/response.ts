@@ -39,7 +39,8 @@ export function responseText(request: ReviewRequest, verdict: Verdict): string {
 
 /** A held eviction gets what a disruption budget answers, which every client knows to try again. */
 export function evictionResponseText({ uid }: ReviewRequest, { result, message = '' }: EvictionVerdict): string {
-  const status = result === 'held' ? { code: 429, reason: 'TooManyRequests', message } : undefined;
+  const status =
+    result === 'held' || result === 'delayed' ? { code: 429, reason: 'TooManyRequests', message } : undefined;
   const warnings =
     result === 'would-hold' ? [oneLine(`steadyroll (not applied): ${message}`, MAX_WARNING_CHARACTERS)] : undefined;
   return reviewText({ allowed: !status, uid, status, warnings, auditAnnotations: { result } });

@@ -1,149 +1,156 @@
-/** Reads what an eviction's ruling needs, and detaches the pod. Whatever goes wrong on the way, the eviction is allowed. */
-import { absentOn, type ClusterClient, ClusterError, CONTENT_TYPES, hasStatus } from '../../cluster/client.ts';
+/** Answers an eviction as `model/hold` judges it, and detaches the pod. Our own slowness delays an eviction, and ends no hold. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type ClusterClient, ClusterError, CONTENT_TYPES, hasStatus } from '../../cluster/client.ts';
 import { PODS, pathOf } from '../../cluster/discovery.ts';
-import { sparePods, wouldLeaveService } from '../../cluster/held-pods.ts';
-import { readLabelsNow } from '../../cluster/namespaces.ts';
-import { writeNotice } from '../../cluster/notices.ts';
-import { readControllers } from '../../cluster/owners.ts';
-import { listAllPods } from '../../cluster/pods.ts';
-import { workloadOf } from '../../cluster/workloads.ts';
-import { DEPLOYMENT, detachment } from '../../engine/hold.ts';
-import { type Pod, podStateOf } from '../../model/state/pod.ts';
-import { getIn } from '../../workload/json.ts';
-import { MODE_LABEL, OWN_FIELD_MANAGER, REVISION_ANNOTATION } from '../../workload/names.ts';
-import type { PodTemplate } from '../../workload/pod.ts';
-import type { OwnerReference } from '../../workload/types.ts';
-import { controllerOf, readWorkload } from '../../workload/workload.ts';
+import { type Notice, writeNotice } from '../../cluster/notices.ts';
+import { evictionAnswer } from '../../model/budget.ts';
+import { type HoldVerdict, judgeEviction } from '../../model/hold.ts';
+import { detachment } from '../../model/state/hold-mark.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { getIn, listAt } from '../../workload/json.ts';
+import { DEPLOYMENT } from '../../workload/kinds.ts';
+import { OWN_FIELD_MANAGER } from '../../workload/names.ts';
 import type { Admitter } from '../admission/admit.ts';
 import type { ReviewRequest } from '../admission/review.ts';
-import { type EvictionRuling, ruleOnEviction } from './ruling.ts';
+import { EvictionReader, type Reading } from './read.ts';
+import { type Wait, Waits } from './waits.ts';
 
-/** `would-hold` is `held` in audit mode, and in a dry run. */
-export const EVICTION_RESULTS = ['allowed', 'held', 'would-hold', 'released', 'expired', 'error'] as const;
+/** `would-hold` is `held` in audit mode, and in a dry run. `delayed` is a 429 with nothing started. */
+export const EVICTION_RESULTS = ['allowed', 'held', 'would-hold', 'delayed', 'released', 'expired', 'error'] as const;
 
 export interface EvictionVerdict {
   readonly result: (typeof EVICTION_RESULTS)[number];
-  /** For `held`, why; for `would-hold`, the warning; for `error`, the problem. */
+  /** For `held` and `delayed`, why; for `would-hold`, the warning; for `error`, the problem. */
   readonly message?: string;
 }
 
-export interface Evictor extends Pick<Admitter, 'policy' | 'facts'> {
-  readonly client: ClusterClient | undefined;
+export interface EvictorOptions extends Pick<Admitter, 'policy' | 'facts'> {
+  readonly client: ClusterClient;
   readonly onLostEvent: (problem: string) => void;
 }
 
-/** For all the reads and the write together, so that the answer comes within the chart's timeout. */
+/** Well within the chart's timeout, after which the API server would go ahead without us. */
 export const EVICTION_MILLISECONDS = 4000;
 /** A conflict means that the pod's status was just written, or that another replica has detached it. */
 const MAX_ATTEMPTS = 3;
 const OBJECT_NAME = /^[a-z0-9][-.a-z0-9]*$/;
-const DEPLOYMENTS = { apiVersion: 'apps/v1', resource: DEPLOYMENT.resource, kind: DEPLOYMENT, shortNames: [] };
-const ALLOWED = { result: 'allowed' } as const;
+export const ALLOWED: EvictionVerdict = { result: 'allowed' };
 
 export const isEviction = ({ subResource, operation }: ReviewRequest): boolean =>
   subResource === 'eviction' && operation === 'CREATE';
 
-/** Never rejects. */
-export async function judgeEviction(
-  request: ReviewRequest,
-  onlyWarns: boolean,
-  evictor: Evictor,
-): Promise<EvictionVerdict> {
-  const { client } = evictor;
-  if (!client || !OBJECT_NAME.test(request.name)) return ALLOWED;
-  const signal = AbortSignal.timeout(EVICTION_MILLISECONDS);
-  for (let attempt = 1; ; attempt++) {
+function longestWait({ defaults, overrides }: Policy): Wait['limits'] {
+  const seconds = overrides.map(({ settings }) => settings.eviction?.holdSeconds ?? 0);
+  return { ...defaults.eviction, holdSeconds: Math.max(defaults.eviction.holdSeconds, ...seconds) };
+}
+
+export class Evictor {
+  readonly #options: EvictorOptions;
+  readonly #reader: EvictionReader;
+  readonly #waits = new Waits();
+  /** A client that tries again joins the work that its last try began. */
+  readonly #working = new Map<string, Promise<EvictionVerdict>>();
+
+  constructor(options: EvictorOptions) {
+    this.#options = options;
+    this.#reader = new EvictionReader(options.client);
+  }
+
+  /** Never rejects. */
+  async answer(request: ReviewRequest, isAudited: boolean): Promise<EvictionVerdict> {
+    const { namespace, name, object } = request;
+    const { uid, resourceVersion } = Object(getIn(object, ['deleteOptions', 'preconditions']));
+    // Detaching changes the version, so the client's next try could never succeed.
+    if (!OBJECT_NAME.test(name) || resourceVersion) return ALLOWED;
+    // `kubectl drain --dry-run=server` says so only inside the Eviction.
+    const onlyWarns = isAudited || request.dryRun || listAt(object, ['deleteOptions', 'dryRun']).length > 0;
+    const key = JSON.stringify([namespace, name, uid, onlyWarns]);
+    const work =
+      this.#working.get(key) ?? this.#judge(request, uid, onlyWarns).finally(() => this.#working.delete(key));
+    this.#working.set(key, work);
+    const late = sleep(EVICTION_MILLISECONDS, undefined, { ref: false });
+    let problem = `no answer from the API server within ${EVICTION_MILLISECONDS / 1000}s`;
     try {
-      return await judge(request, onlyWarns, { ...evictor, client }, signal);
+      const verdict = await Promise.race([work, late]);
+      if (verdict) return verdict;
     } catch (error) {
-      if (hasStatus(error, 409) && attempt < MAX_ATTEMPTS) continue;
       // An unforeseen error's message may quote the object.
-      return { result: 'error', message: error instanceof ClusterError ? error.message : (error as Error).name };
+      if (!(error instanceof ClusterError)) return { result: 'error', message: (error as Error).name };
+      if (!error.isPassing && error.status !== 409) return { result: 'error', message: error.message };
+      problem = error.message;
+    }
+    return (!onlyWarns && this.#delay(request)) || { result: 'error', message: problem };
+  }
+
+  #delay({ namespace, name }: ReviewRequest): EvictionVerdict | undefined {
+    const [key, now] = [`${namespace}/${name}`, Date.now()];
+    const { since, limits } =
+      this.#waits.find(key, now) ?? this.#waits.note(key, longestWait(this.#options.policy()), now);
+    if (now - since >= limits.holdSeconds * 1000) return undefined;
+    return { result: 'delayed', message: `still checking whether pod ${name} needs a replacement first. Try again` };
+  }
+
+  async #judge(request: ReviewRequest, uid: unknown, onlyWarns: boolean): Promise<EvictionVerdict> {
+    const { namespace, name } = request;
+    for (let attempt = 1; ; attempt++) {
+      const waitingSince = onlyWarns ? undefined : this.#waits.find(`${namespace}/${name}`, Date.now())?.since;
+      const facts = this.#options.facts();
+      const reading = facts && (await this.#reader.read(namespace, name, this.#options.policy(), facts));
+      if (!reading || (uid && uid !== reading.state.pod.uid)) return ALLOWED;
+      const verdict = judgeEviction(reading.state, { ...reading.eviction, waitingSince }, Date.now());
+      if (onlyWarns || !reading.isEnforced) {
+        const message = `would start a replacement for pod ${name} first, and hold this eviction until it is ready`;
+        return verdict.is === 'held' ? { result: 'would-hold', message } : ALLOWED;
+      }
+      try {
+        return await this.#carryOut(verdict, reading);
+      } catch (error) {
+        if (!hasStatus(error, 409) || attempt === MAX_ATTEMPTS) throw error;
+      }
     }
   }
-}
 
-type Connected = Evictor & { readonly client: ClusterClient };
+  async #carryOut(verdict: HoldVerdict, reading: Reading): Promise<EvictionVerdict> {
+    const { pod, terms } = reading.state;
+    const { namespace, name } = pod;
+    const { holdSeconds, handBackSeconds } = terms;
+    const now = Date.now();
+    const hold = verdict.is === 'held' ? verdict.hold : pod.hold && { ...pod.hold, asked: now };
+    const isDue = !pod.hold || now - pod.hold.asked >= (handBackSeconds * 1000) / 4;
+    const isRefusedByBudget = evictionAnswer(pod, reading.eviction.budgets) !== 'allowed';
+    // While only the budget refuses, the client is still there, and the replacement may yet satisfy it.
+    const staysHeld =
+      verdict.is === 'held' || (isRefusedByBudget && (verdict.is === 'released' || verdict.is === 'expired'));
+    if (verdict.is === 'held' || verdict.is === 'refused') this.#waits.note(`${namespace}/${name}`, terms, now);
+    if (hold?.since && staysHeld && isDue) {
+      await this.#options.client.request(pathOf(PODS, namespace, name), {
+        method: 'PATCH',
+        contentType: CONTENT_TYPES.mergePatch,
+        query: { fieldManager: OWN_FIELD_MANAGER },
+        body: detachment(reading.pod, reading.deployment, hold),
+      });
+    }
 
-async function judge(
-  request: ReviewRequest,
-  onlyWarns: boolean,
-  evictor: Connected,
-  signal: AbortSignal,
-): Promise<EvictionVerdict> {
-  const { namespace, name, object } = request;
-  const { client } = evictor;
-  const [labels, pod] = await Promise.all([
-    readLabelsNow(client, namespace, EVICTION_MILLISECONDS),
-    client.request<Pod>(pathOf(PODS, namespace, name), { signal }).catch(absentOn(404)),
-  ]);
-  const [mode, facts, policy] = [labels[MODE_LABEL], evictor.facts(), evictor.policy()];
-  const meant = getIn(object, ['deleteOptions', 'preconditions', 'uid']) ?? pod?.metadata?.uid;
-  if (!pod || !facts || meant !== pod.metadata?.uid || (mode !== 'enforce' && mode !== 'audit')) return ALLOWED;
-  const state = podStateOf(pod, [DEPLOYMENT]);
-  const controller = state.trouble ? undefined : controllerOf(pod);
-  const reading =
-    controller && readControllers(client, controller, namespace, [DEPLOYMENT], () => EVICTION_MILLISECONDS);
-  const { replicaSet, workload: stored } = (await reading?.catch(absentOn(404))) ?? {};
-  const deployment = stored && readWorkload(stored, DEPLOYMENT);
-  if (!deployment) return ALLOWED;
-  const owner = {
-    apiVersion: 'apps/v1',
-    kind: DEPLOYMENT.kind,
-    name: String(stored.metadata?.name),
-    uid: String(stored.metadata?.uid),
-  };
-  const template = getIn(replicaSet, ['spec', 'template']) as PodTemplate | undefined;
-  const revision = replicaSet?.metadata?.annotations?.[REVISION_ANNOTATION];
-
-  const [pods = [], spare, leavesService] = await Promise.all([
-    listAllPods(client, workloadOf(DEPLOYMENTS, stored), { signal }),
-    sparePods(client, namespace, pod.metadata?.labels, { signal }),
-    wouldLeaveService(client, namespace, pod.metadata?.labels, { signal }),
-  ]);
-  const around = { namespace, policy, facts: { ...facts, namespaceLabels: new Map([[namespace, labels]]) } };
-  const ruling = ruleOnEviction({
-    ...around,
-    pod: state,
-    // A network plugin notes on each running pod the address that it gave it, as an author would note a fixed one.
-    running: { ...template, spec: pod.spec } as PodTemplate,
-    revision,
-    deployment,
-    pods,
-    spare,
-    wouldLeaveService: leavesService,
-    now: Date.now(),
-  });
-  if (ruling.result !== 'held') return ruling;
-
-  // `kubectl drain --dry-run=server` says so only inside the Eviction.
-  const isDryRun = request.dryRun || [getIn(object, ['deleteOptions', 'dryRun']) ?? []].flat().length > 0;
-  if (onlyWarns || isDryRun || mode === 'audit') {
-    return {
-      result: 'would-hold',
-      message: `would start a replacement for pod ${name} first, and hold this eviction until it is ready`,
-    };
+    if (verdict.is === 'refused')
+      return { result: 'delayed', message: `pod ${name} cannot be evicted now: ${verdict.why}` };
+    if (verdict.is === 'expired' && !isRefusedByBudget) {
+      const fact = `Pod ${name} is being evicted with no ready replacement: eviction.holdSeconds (${holdSeconds}s) have passed.`;
+      this.#tell(reading, 'HoldExpired', `${fact} Check why the new pod is not ready, or raise eviction.holdSeconds.`);
+    }
+    if (verdict.is === 'expired') return { result: 'expired' };
+    if (verdict.is !== 'held') return pod.hold ? { result: 'released' } : ALLOWED;
+    const left = Math.ceil((verdict.hold.since - now) / 1000) + holdSeconds;
+    const message =
+      `pod ${name} keeps serving until its replacement is ready: ${verdict.ready} of ${verdict.hold.needs} replacement pods ` +
+      `are ready. Waiting ${left}s more at most (eviction.holdSeconds is ${holdSeconds})`;
+    if (!pod.hold) this.#tell(reading, 'EvictionHeld', `An eviction is held: ${message}.`);
+    return { result: 'held', message };
   }
-  if (!state.hold) await detach(pod, owner, ruling, evictor, signal);
-  return ruling;
-}
 
-async function detach(
-  pod: Pod,
-  owner: OwnerReference,
-  { hold, message }: Extract<EvictionRuling, { result: 'held' }>,
-  { client, onLostEvent }: Connected,
-  signal: AbortSignal,
-): Promise<void> {
-  const { namespace = '', name, uid = '' } = pod.metadata ?? {};
-  await client.request(pathOf(PODS, namespace, name), {
-    method: 'PATCH',
-    contentType: CONTENT_TYPES.mergePatch,
-    query: { fieldManager: OWN_FIELD_MANAGER },
-    body: detachment(pod, owner, hold),
-    signal,
-  });
-  const about = { kind: DEPLOYMENT, namespace, name: owner.name, uid: owner.uid };
-  const notice = { about, reason: 'EvictionHeld', topic: uid, message: `An eviction is held: ${message}.` } as const;
-  writeNotice(client, OWN_FIELD_MANAGER, notice).catch((error) => onLostEvent(error.message));
+  #tell({ deployment: { metadata }, state: { pod } }: Reading, reason: Notice['reason'], message: string): void {
+    const { client, onLostEvent } = this.#options;
+    const about = { kind: DEPLOYMENT, namespace: pod.namespace, name: String(metadata?.name), uid: metadata?.uid };
+    const notice = { about, reason, topic: String(pod.uid), message };
+    writeNotice(client, OWN_FIELD_MANAGER, notice).catch((error) => onLostEvent(error.message));
+  }
 }

@@ -10,6 +10,7 @@ import type { Policy } from '../../policy/policy.ts';
 import { ASSUMED_FACTS, type ClusterFacts } from '../../rules/rule.ts';
 import type { Admitter } from '../admission/admit.ts';
 import { type CertificateOptions, startCertificates } from '../certificates/source.ts';
+import { Evictor } from '../evictions/evict.ts';
 import { Owners, podTarget } from '../pods/owners.ts';
 import { LOOKUP_MILLISECONDS, SHUTDOWN_FINISH_SECONDS } from './limits.ts';
 import { buildProbes, listen } from './listener.ts';
@@ -138,7 +139,7 @@ async function startWebhook(
   };
   const { dryRun } = options;
   const onLostEvent = (problem: string): void => log.warn({ problem }, 'an Event could not be written');
-  const evictor = { ...admitter, client, onLostEvent };
+  const evictor = client && new Evictor({ ...admitter, client, onLostEvent });
   const app = buildWebhook({ pair: certificates.current(), dryRun, admitter, evictor, isStopping, log, metrics });
   const usePair = (): void => {
     const pair = certificates.current();

@@ -8,7 +8,7 @@ import { type Admitter, admit, type Verdict } from '../admission/admit.ts';
 import { evictionResponseText, findingCodes, responseText } from '../admission/response.ts';
 import { NotAReviewError, parseReview, type ReviewRequest } from '../admission/review.ts';
 import type { ServingPair } from '../certificates/pair.ts';
-import { type Evictor, isEviction, judgeEviction } from '../evictions/evict.ts';
+import { ALLOWED, type Evictor, isEviction } from '../evictions/evict.ts';
 import { SLOW_CLIENT_OPTIONS } from './connections.ts';
 import * as limits from './limits.ts';
 import type { Metrics, RefusalReason } from './metrics.ts';
@@ -27,7 +27,8 @@ interface WebhookOptions {
   readonly pair: ServingPair;
   readonly dryRun: boolean;
   readonly admitter: Admitter;
-  readonly evictor: Evictor;
+  /** Absent with no cluster to ask. */
+  readonly evictor: Evictor | undefined;
   readonly isStopping: () => boolean;
   readonly log: Logger;
   readonly metrics: Metrics;
@@ -65,7 +66,7 @@ export function buildWebhook(options: WebhookOptions): FastifyInstance<Server> {
   }
 
   async function evict(request: ReviewRequest, onlyWarns: boolean, reply: FastifyReply): Promise<FastifyReply> {
-    const verdict = await judgeEviction(request, onlyWarns, options.evictor);
+    const verdict = (await options.evictor?.answer(request, onlyWarns)) ?? ALLOWED;
     send(reply, evictionResponseText(request, verdict));
     const { uid, namespace, name, user } = request;
     const { result, message } = verdict;

@@ -1,0 +1,102 @@
+/** Hands held pods back to their ReplicaSets. In any namespace, since one may opt out during a hold. */
+import { absentOn, type ClusterClient, CONTENT_TYPES, hasStatus, METADATA_LIST } from '../cluster/client.ts';
+import { PODS, pathOf, REPLICA_SETS } from '../cluster/discovery.ts';
+import { retryWhile } from '../cluster/retry.ts';
+import { inputAsWritten } from '../engine/plan.ts';
+import { resolveFor } from '../engine/scope.ts';
+import { type HoldTerms, holdTermsOf, judgeHeldPod } from '../model/hold.ts';
+import { type Hold, handBack, holdOn, originOf } from '../model/state/hold-mark.ts';
+import type { PodState } from '../model/state/pod.ts';
+import { deepEqual } from '../workload/json.ts';
+import { DEPLOYMENT } from '../workload/kinds.ts';
+import { GUARD_FIELD_MANAGER } from '../workload/names.ts';
+import { readWorkload } from '../workload/workload.ts';
+import { Lanes, throttle } from './lanes.ts';
+import type { LoopOptions } from './loop.ts';
+
+const RECHECK_MILLISECONDS = 1000;
+const RETRY_MILLISECONDS = 15_000;
+const PODS_PER_SECOND = 20;
+
+/** Returns whether it did. With `judged`, it leaves a pod whose mark has changed since. */
+async function handPodBack(client: ClusterClient, namespace: string, name: string, judged?: Hold): Promise<boolean> {
+  const path = pathOf(PODS, namespace, name);
+  const pod = await client.request(path).catch(absentOn(404));
+  const hold = pod && holdOn(pod);
+  if (!hold || !deepEqual(hold, judged ?? hold)) return false;
+  const replicaSet = await client
+    .request(pathOf(REPLICA_SETS, namespace, originOf(pod)?.replicaSet))
+    .catch(absentOn(404));
+  const query = { fieldManager: GUARD_FIELD_MANAGER };
+  const patch = {
+    method: 'PATCH',
+    contentType: CONTENT_TYPES.mergePatch,
+    query,
+    body: handBack(pod, replicaSet),
+  } as const;
+  return (await client.request(path, patch).catch(absentOn(404))) !== undefined;
+}
+
+/** For when holds are switched off. Returns the pods' names. */
+export async function handAllBack(client: ClusterClient): Promise<string[]> {
+  const done: string[] = [];
+  for await (const pod of client.list(pathOf(PODS), { accept: METADATA_LIST })) {
+    const { namespace = '', name = '' } = pod.metadata ?? {};
+    if (holdOn(pod) && (await retryWhile(409, () => handPodBack(client, namespace, name))))
+      done.push(`${namespace}/${name}`);
+  }
+  return done;
+}
+
+export class HeldPods {
+  readonly #options: LoopOptions;
+  readonly #lanes = new Lanes();
+  readonly #turn = throttle(PODS_PER_SECOND);
+  readonly #dueAt = new WeakMap<PodState, number>();
+
+  constructor(options: LoopOptions) {
+    this.#options = options;
+  }
+
+  tick(): void {
+    const { inventory, dryRun, failed } = this.#options;
+    if (dryRun || !inventory.isCaughtUp()) return;
+    for (const pod of inventory.heldPods) {
+      const { hold, namespace, name, trouble } = pod;
+      if (!hold || trouble?.is === 'terminating' || Date.now() < (this.#dueAt.get(pod) ?? 0)) continue;
+      this.#dueAt.set(pod, Date.now() + RECHECK_MILLISECONDS);
+      this.#lanes.add(namespace, name, () =>
+        this.#look(pod, hold).catch((error) => {
+          if (hasStatus(error, 409)) return;
+          this.#dueAt.set(pod, Date.now() + RETRY_MILLISECONDS);
+          failed('held-pod', error.message, { kind: DEPLOYMENT, namespace, name });
+        }),
+      );
+    }
+  }
+
+  async #look(pod: PodState, hold: Hold): Promise<void> {
+    const { client, inventory, tell } = this.#options;
+    const { namespace, name, owner = '', node = '' } = pod;
+    const about = inventory.workloads.get(owner);
+    const object = about && inventory.modeOf(namespace) === 'enforce' ? await inventory.objectOf(about) : undefined;
+    const deployment = object && readWorkload(object, DEPLOYMENT);
+    let terms: HoldTerms | undefined;
+    if (deployment) {
+      const around = { ...inventory.basis, namespace };
+      const { settings } = resolveFor(deployment, around);
+      terms = holdTermsOf(object, inputAsWritten(deployment, around, settings), settings);
+    }
+    const { state } = inventory;
+    const verdict = judgeHeldPod(
+      { pod, terms, pods: state.podsOf(owner), node: state.nodes.get(node) },
+      hold,
+      Date.now(),
+    );
+    if (verdict.is !== 'handBack') return;
+    await this.#turn();
+    if (!(await handPodBack(client, namespace, name, hold)) || !about || !inventory.modeOf(namespace)) return;
+    const message = `Pod ${name} is no longer held, and is back in its ReplicaSet: ${verdict.why}.`;
+    tell({ about, reason: 'HandedBack', topic: `${pod.uid} ${hold.since}`, message });
+  }
+}
