@@ -32,6 +32,8 @@ export interface Memory {
   progress?: Progress | undefined;
   /** What `decide` reported at the last look, and when that was last written as an Event. */
   reports: (Report & { readonly writtenAt: number })[];
+  /** Until then a roll may only be catching up with the last order, which is no new stall. */
+  settlesAt?: number;
   events?: Map<string, LastEvent>;
   failure?: { readonly why: string; readonly until: number; readonly count: number } | undefined;
 }
@@ -93,10 +95,11 @@ export class Loop {
     });
     if (!object) return undefined;
     const workload = digestWorkload(object, stored.kind, inventory.basis);
-    const memory =
-      earlier && earlier.workload.uid === workload.uid
-        ? Object.assign(earlier, { workload })
-        : { workload, reports: [] };
+    const memory: Memory = earlier && earlier.workload.uid === workload.uid ? earlier : { workload, reports: [] };
+    const { order, isOrderMissed } = workload.surge;
+    const isMoved = memory.workload.surge.isOrderMissed || !deepEqual(order, memory.workload.surge.order);
+    if (order && isMoved && !isOrderMissed) memory.settlesAt = Date.now() + workload.settings.stalledSeconds * 1000;
+    memory.workload = workload;
     this.memories.set(key, memory);
     return memory;
   }
@@ -134,10 +137,11 @@ export class Loop {
 
   #report(memory: Memory, actions: readonly Action[], now: number): void {
     const { tell, metrics } = this.#options;
-    const { workload, reports: earlier } = memory;
+    const { workload, reports: earlier, settlesAt = 0 } = memory;
     memory.reports = actions.flatMap((action) => {
       if (action.do !== 'report') return [];
       const { report } = action;
+      if (report.reason === 'RolloutStalled' && now < settlesAt) return [];
       const alike = earlier.filter(({ reason }) => reason === report.reason);
       const written = alike.find(({ topic }) => topic === report.topic);
       if (written && now - written.writtenAt < RENEW_MILLISECONDS) return written;
