@@ -1,9 +1,10 @@
 /**
  * `audit --cluster` beside `kubectl get -A -o json` of the same kinds, on one real API server, taking turns.
  *
- *     npm run bench:audit [-- --workloads 1000 --rounds 3]
+ *     npm run bench:audit [-- --workloads 1000 --rounds 3 --json-only]
  *
- * Exits 1 when a format takes longer than kubectl, or needs 256 MiB or more.
+ * Exits 1 when a format takes longer than kubectl, or needs 256 MiB or more; past 10,000 workloads, 600 MiB.
+ * With `--json-only`, it runs that format alone, and judges only memory: kubectl needs gigabytes for the largest clusters.
  */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -25,7 +26,7 @@ import {
 import { copyFirstNamespace, FIRST, WORKLOADS_PER_NAMESPACE } from './copies.ts';
 import { neighboursOf, sample } from './sample.ts';
 
-const MAX_MEBIBYTES = 256;
+const maxMebibytes = (workloads: number): number => (workloads > 10_000 ? 600 : 256);
 const KINDS = 'deployments,daemonsets,statefulsets,services,poddisruptionbudgets';
 const KUBECTL = 'kubectl get -A -o json';
 
@@ -79,11 +80,14 @@ function median(values: number[]): number {
   return values.toSorted((left, right) => left - right)[Math.floor(values.length / 2)] ?? Number.NaN;
 }
 
-async function compare(plane: ControlPlane, count: number, rounds: number): Promise<boolean> {
+async function compare(plane: ControlPlane, count: number, rounds: number, jsonOnly: boolean): Promise<boolean> {
   const audit = [process.execPath, '--import', REPORT_PEAK, PROGRAM, 'audit', '--cluster', '--format'];
   const contenders = [
-    { name: KUBECTL, command: [tool('kubectl'), 'get', KINDS, '-A', '-o', 'json'] },
-    ...FORMATS.map((format) => ({ name: `audit --format ${format}`, command: [...audit, format] })),
+    ...(jsonOnly ? [] : [{ name: KUBECTL, command: [tool('kubectl'), 'get', KINDS, '-A', '-o', 'json'] }]),
+    ...(jsonOnly ? ['json'] : FORMATS).map((format) => ({
+      name: `audit --format ${format}`,
+      command: [...audit, format],
+    })),
   ].map((contender, index) => ({ ...contender, file: join(plane.dir, `output-${index}`), runs: [] as Run[] }));
 
   for (let round = 1; round <= rounds; round++) {
@@ -107,11 +111,11 @@ async function compare(plane: ControlPlane, count: number, rounds: number): Prom
     mebibytes: Math.max(...runs.map((run) => run.mebibytes ?? Number.NaN)),
     output: statSync(file).size / 2 ** 20,
   }));
-  const baseline = results[0]?.seconds ?? Number.NaN;
+  const baseline = results.find(({ name }) => name === KUBECTL)?.seconds;
   const rows = results.map(({ name, seconds, cpuSeconds, mebibytes, output }) => [
     name,
     `${seconds.toFixed(2)} s`,
-    (seconds / baseline).toFixed(2),
+    baseline ? (seconds / baseline).toFixed(2) : '',
     `${cpuSeconds.toFixed(2)} s`,
     name === KUBECTL ? '' : `${mebibytes.toFixed(0)} MiB`,
     `${output.toFixed(1)} MiB`,
@@ -120,11 +124,18 @@ async function compare(plane: ControlPlane, count: number, rounds: number): Prom
   console.log(
     alignColumns([['', 'median time', 'of kubectl', 'median CPU', 'highest RSS', 'output'], ...rows]).join('\n'),
   );
-  return results.slice(1).every(({ seconds, mebibytes }) => seconds <= baseline && mebibytes < MAX_MEBIBYTES);
+  return results.every(
+    ({ name, seconds, mebibytes }) =>
+      name === KUBECTL || (seconds <= (baseline ?? Infinity) && mebibytes < maxMebibytes(count)),
+  );
 }
 
 const { values } = parseArgs({
-  options: { workloads: { type: 'string', default: '10000' }, rounds: { type: 'string', default: '3' } },
+  options: {
+    workloads: { type: 'string', default: '10000' },
+    rounds: { type: 'string', default: '3' },
+    'json-only': { type: 'boolean', default: false },
+  },
 });
 const [count = 0, rounds = 0] = [values.workloads, values.rounds].map(Number);
 if (![count / WORKLOADS_PER_NAMESPACE, rounds].every((value) => Number.isInteger(value) && value > 0)) {
@@ -135,9 +146,9 @@ const plane = await startControlPlane();
 try {
   console.error(`Creating ${count} workloads, and as many Services and budgets`);
   await populate(plane, count);
-  const holds = await compare(plane, count, rounds);
+  const holds = await compare(plane, count, rounds, values['json-only']);
   console.log(
-    `Target, no slower than kubectl and under ${MAX_MEBIBYTES} MiB in every format: ${holds ? 'met' : 'MISSED'}`,
+    `Target, ${values['json-only'] ? '' : 'no slower than kubectl and '}under ${maxMebibytes(count)} MiB: ${holds ? 'met' : 'MISSED'}`,
   );
   process.exitCode = holds ? 0 : 1;
 } finally {

@@ -22,9 +22,10 @@ import {
 import { namespaceName, startAndWarm, WORKLOADS_PER_NAMESPACE } from '../copies.ts';
 import { Server } from '../cost/server.ts';
 import { judged, markdownTable, note, type Result, whole } from '../cost/table.ts';
-import { NODES, PODS_PER_WORKLOAD, populate } from './populate.ts';
+import { addLargePods, LARGE_PODS, NODES, PODS_PER_WORKLOAD, populate } from './populate.ts';
 
 const MAX_MEBIBYTES = 256;
+const MAX_IDLE_PERCENT = 2;
 const USER = 'guard';
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
@@ -54,6 +55,8 @@ async function sumOf({ port, path }: Server, series: RegExp): Promise<number> {
 }
 
 const isSynced = async (guard: Server): Promise<boolean> => (await sumOf(guard, /^steadyroll_guard_synced /)) === 1;
+
+const cpuSeconds = (guard: Server): Promise<number> => sumOf(guard, /^process_cpu_seconds_total /);
 
 async function kubectlSeconds(plane: ControlPlane): Promise<number> {
   const flags = ['--kubeconfig', plane.kubeconfig, '--cache-dir', join(plane.dir, 'cache')];
@@ -91,7 +94,17 @@ async function measure(plane: ControlPlane, workloads: number, quietSeconds: num
   if (before === 0) throw new Error("The audit log lacks the guards' lists");
   const kubectl = await kubectlSeconds(plane);
   note(`kubectl took ${kubectl.toFixed(1)} s. Waiting while nothing changes`);
-  await scrapeUntil(guards, began + quietSeconds * 1000, workloads);
+  await scrapeUntil(guards, 0, workloads);
+  const [cpuBefore, restBegan] = [await Promise.all(guards.map(cpuSeconds)), Date.now()];
+  await scrapeUntil(guards, restBegan + quietSeconds * 1000, workloads);
+  const idle = await Promise.all(
+    guards.map(async (guard, index): Promise<Result> => {
+      const percent = (100 * ((await cpuSeconds(guard)) - (cpuBefore[index] ?? 0))) / ((Date.now() - restBegan) / 1000);
+      const target = `under ${MAX_IDLE_PERCENT}%`;
+      const ours = `${percent.toFixed(1)}% of a core`;
+      return { measure: `CPU with no change, ${guard.name}`, ours, other: '', target, met: percent < MAX_IDLE_PERCENT };
+    }),
+  );
   const requests = plane.auditEvents().slice(before);
   const others = requests.filter(({ verb }) => verb !== 'watch');
   for (const { verb, requestURI } of others.slice(0, 10)) note(`${verb} ${requestURI}`);
@@ -125,7 +138,7 @@ async function measure(plane: ControlPlane, workloads: number, quietSeconds: num
       met: guard.mebibytes('VmHWM') < MAX_MEBIBYTES,
     },
   ];
-  return [...guards.flatMap(rowsOf), quiet];
+  return [...guards.flatMap(rowsOf), ...idle, quiet];
 }
 
 const multipleOf = (step: number) => (text: string) => {
@@ -156,10 +169,12 @@ try {
   note(`Storing ${whole(workloads)} workloads`);
   const namespaces = workloads / WORKLOADS_PER_NAMESPACE;
   await populate(plane, namespaces);
+  note(`Storing ${LARGE_PODS} pods of 1 MB`);
+  await addLargePods(plane);
   const pods = await plane.api.list(`/api/v1/namespaces/${namespaceName(namespaces - 1)}/pods`);
   const kilobytes = (JSON.stringify(pods).length / pods.length / 1000).toFixed(1);
   console.log(
-    `${whole(workloads)} workloads, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${NODES} nodes; NODE_OPTIONS=${NODE_OPTIONS}\n`,
+    `${whole(workloads)} workloads, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${LARGE_PODS} of 1 MB, ${NODES} nodes; NODE_OPTIONS=${NODE_OPTIONS}\n`,
   );
   const results = await measure(plane, workloads, quiet);
   console.log(markdownTable(results));

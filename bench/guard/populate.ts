@@ -1,4 +1,5 @@
 /** A large cluster at rest: nodes, and workloads that have been through the webhook, with their running pods. */
+import { randomBytes } from 'node:crypto';
 import {
   type ControlPlane,
   createNamespace,
@@ -13,6 +14,7 @@ import { podOf, REVISION, runningStatus } from './pod.ts';
 
 export const PODS_PER_WORKLOAD = 5;
 export const NODES = 500;
+export const LARGE_PODS = 250;
 
 function settledStatus({ kind, metadata }: KubeObject): KubeObject {
   const all = (...fields: string[]) => Object.fromEntries(fields.map((field) => [field, PODS_PER_WORKLOAD]));
@@ -38,6 +40,16 @@ async function writeWorkload({ api }: ControlPlane, index: number): Promise<void
   for (let each = 0; each < PODS_PER_WORKLOAD; each++) {
     const pod = await api.create(podOf(stored, `node-${index * PODS_PER_WORKLOAD + each}`), controller);
     await api.patch(`${pathOf(pod)}/status`, { status: runningStatus(pod) }, { fieldManager: 'kubelet' });
+  }
+}
+
+/** Side by side in one namespace, so that they would all be in one page. Most of each is an env value. */
+export async function addLargePods(plane: ControlPlane): Promise<void> {
+  const namespace = await createNamespace(plane, undefined, { name: 'large-pods' });
+  for (let index = 0; index < LARGE_PODS; index++) {
+    const env = [{ name: 'DATA', value: randomBytes(500_000).toString('hex') }];
+    const spec = { containers: [{ name: 'app', image: 'example.com/app:1', env }] };
+    await plane.api.create({ apiVersion: 'v1', kind: 'Pod', metadata: { name: `large-${index}`, namespace }, spec });
   }
 }
 

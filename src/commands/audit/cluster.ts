@@ -23,6 +23,7 @@ import { UserError } from '../../workload/user-error.ts';
 import { keepHeapSmall } from '../heap.ts';
 import { appraise } from '../live-outlook.ts';
 import { assess } from './assess.ts';
+import { Entries } from './entries.ts';
 import { clusterHistory, type History, missedByWebhook } from './missed.ts';
 import { replicasOnOneNode, stalledRollout } from './pods.ts';
 
@@ -58,23 +59,23 @@ export async function auditCluster(
     throw new UserError(printable(`There is no node ${node} in the cluster at ${session.client.server}.`));
   }
   const context = { ...options, ...neighbourhood, session, history: clusterHistory(session) };
-  const workloads: WorkloadReport[] = [];
+  const entries = new Entries();
   const unreadable: Gap[] = [];
   for await (const workload of listWorkloads(session, { selector: options.selector, pageSize: PAGE_SIZE, onDenied })) {
     try {
       const entry = await auditWorkload(workload, context);
-      if (entry) workloads.push(options.keepsChanges ? entry : { ...entry, changes: [] });
+      if (entry) entries.add(options.keepsChanges ? entry : { ...entry, changes: [] });
     } catch (error) {
       if (!(error instanceof MalformedObjectError)) throw error;
       const { namespace, served, name } = workload;
       const message = `${served.kind.kind}/${name} in ${namespace}: ${error.message}`;
       unreadable.push({ reason: 'unreadable', hidesWorkloads: true, namespaces: [namespace], message });
     }
-    options.onProgress('workload', workloads.length);
+    options.onProgress('workload', entries.all.length);
   }
   const blocked = neighbourhood.blockers.filter((pod) => node !== undefined && pod.node === node);
   return {
-    workloads: workloads.sort(byNamespaceAndName),
+    workloads: entries.all.sort(byNamespaceAndName),
     gaps: [...deniedGaps(denials, neighbourhood.denials), ...unreadable, ...blocked.map(blockerGap)],
   };
 }
