@@ -2,6 +2,7 @@
 import { deployOnOwnNodes, isNew, withNewImage } from '../bench/outcomes/roll.ts';
 import { FILLS_NODE } from '../bench/outcomes/troubles.ts';
 import { coloursFor } from '../src/terminal/text.ts';
+import { GUARD_ANNOTATION } from '../src/workload/names.ts';
 import {
   type ControlPlane,
   createNamespace,
@@ -50,5 +51,7 @@ export async function stalledRoll(plane: ControlPlane, nodes: SimulatedNodes, po
   const { reason, message } = await waitFor('its Event', async () => (await ourEvents(plane.api, namespace))[0]);
   console.log(`    ${yellow(`Event ${reason}: ${message}`)}`);
   await rolledOut(plane.api, manifest);
+  const hasOrder = async () => GUARD_ANNOTATION in (await plane.api.get(manifest)).metadata.annotations;
+  await waitFor('our surge to return', async () => !(await hasOrder()));
   await show(plane, manifest, 'After the guard');
 }

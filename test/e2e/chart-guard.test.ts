@@ -1,7 +1,7 @@
 /** The guard as the chart installs it: its arguments, its account and the fence around that. The tests run in order. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { digestOf } from '../../src/engine/history.ts';
-import { GUARD_ANNOTATION, GUARD_FIELD_MANAGER, MODE_LABEL, MODES } from '../../src/workload/names.ts';
+import { GUARD_ANNOTATION, GUARD_FIELD_MANAGER, HOSTNAME_KEY, MODE_LABEL, MODES } from '../../src/workload/names.ts';
 import { type ApiClient, pathOf } from '../support/api-client.ts';
 import { CHART_DIR, dashboardQueries, renderChart } from '../support/chart-render.ts';
 import { type Replica, startReplicaOf } from '../support/chart-replica.ts';
@@ -14,7 +14,9 @@ import {
   deployment,
   freePort,
   type KubeObject,
+  node,
   rolledOut,
+  type SimulatedNodes,
   simulateNodes,
   startControlPlane,
   statefulSet,
@@ -43,6 +45,7 @@ const event = (namespace) => ({
 
 describeWith(['control-plane', 'helm4', 'node24'], "the chart's guard", () => {
   let plane: ControlPlane;
+  let nodes: SimulatedNodes;
   let webhook: Replica;
   let guard: Replica;
   let asGuard: ApiClient;
@@ -65,7 +68,7 @@ describeWith(['control-plane', 'helm4', 'node24'], "the chart's guard", () => {
 
   beforeAll(async () => {
     plane = await startControlPlane({ controllerManager: true, scheduler: true, apiServerArgs: [LOOPBACK_SERVICES] });
-    await simulateNodes(plane, 3);
+    nodes = await simulateNodes(plane, 3);
     const restricted = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await createNamespace(plane, 'enforce', { name: OWN, labels: restricted });
     await upgrade({
@@ -216,6 +219,26 @@ describeWith(['control-plane', 'helm4', 'node24'], "the chart's guard", () => {
     expect(await guard.metric('steadyroll_guard_errors_total')).toBe(0);
   });
 
+  test("it suspends a DaemonSet's surge through the fence while a node rejects pods, and gives it back", async () => {
+    const object = await plane.api.create(
+      daemonSet({ name: 'logs', namespace, pod: { nodeSelector: { [HOSTNAME_KEY]: 'pressed' } } }),
+    );
+    const surgeIs = (maxSurge) =>
+      waitFor(
+        `maxSurge ${maxSurge}`,
+        async () => strategyOf(await plane.api.get(object)).rollingUpdate.maxSurge === maxSurge,
+      );
+    await plane.api.delete(stalled);
+    await plane.api.create(node({ name: 'pressed' }));
+    await nodes.setDiskPressure('pressed', true);
+    await surgeIs(0);
+    await reported('SurgeSuspended', object);
+    await nodes.setDiskPressure('pressed', false);
+    await surgeIs(1);
+    expect((await plane.api.get(object)).metadata.annotations).not.toHaveProperty([GUARD_ANNOTATION]);
+    expect(await guard.metric('steadyroll_guard_errors_total{reason="patch"}')).toBe(0);
+  });
+
   test('each metric that an alert or a panel reads is served by that job, with the labels that it groups by', async () => {
     const chart = await renderChart({ alerts: { enabled: true }, dashboard: { enabled: true } });
     const alerts = chart.one('PrometheusRule').spec.groups.flatMap(({ rules }) => rules.map(({ expr }) => expr));
@@ -231,7 +254,6 @@ describeWith(['control-plane', 'helm4', 'node24'], "the chart's guard", () => {
 
   test('under dryRun it reports a stall, and has no right to do more', async () => {
     await guard.daemon.stop();
-    await plane.api.delete(stalled);
     stalled = await stallRoll('next');
     await upgrade({ dryRun: true });
     guard = await startReplicaOf(plane, OWN, GUARD);

@@ -39,7 +39,7 @@ describeWith(['control-plane'], 'the demo', () => {
     expect(freed.split('\n').slice(1)).toEqual([
       '  With a new image: 4 old pods ready, 0 new, 1 unschedulable; maxUnavailable 0',
       expect.stringMatching(/Event SurgeYielded: .*Insufficient cpu/),
-      '  After the guard: 0 old pods ready, 4 new, 0 unschedulable; maxUnavailable 25%',
+      '  After the guard: 0 old pods ready, 4 new, 0 unschedulable; maxUnavailable 0',
     ]);
 
     expect(held.split('\n').slice(1)).toEqual([

@@ -1,7 +1,7 @@
 /** The guard beside the real controllers. Each test has its own namespace and its own pool of nodes. */
 import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { deployOnOwnNodes, isNew, nodeName, servingPods, withNewImage } from '../../bench/outcomes/roll.ts';
+import { addNode, deployOnOwnNodes, isNew, nodeName, servingPods, withNewImage } from '../../bench/outcomes/roll.ts';
 import {
   type ControlPlane,
   createNamespace,
@@ -10,6 +10,7 @@ import {
   type Guard,
   installWebhook,
   ourEvents,
+  pathOf,
   podsOf,
   policyText,
   revisionsOf,
@@ -25,9 +26,11 @@ import {
   type Webhook,
   waitFor,
 } from '../support/index.ts';
+import { builtRelease } from '../support/releases.ts';
 import { describeWith } from '../support/suite.ts';
 
 const POLICY = policyText({ defaults: { guard: { stalledSeconds: 3, unreadySeconds: 4 } } });
+const ORDER = 'steadyroll.dev/guard';
 const FILLS_NODE = { resources: { requests: { cpu: '600m' } } };
 
 describeWith(['control-plane'], 'the guard', () => {
@@ -50,12 +53,21 @@ describeWith(['control-plane'], 'the guard', () => {
     const next = withNewImage(manifest);
     const isOurNew = (pod) => pod.metadata.namespace === namespace && isNew(pod);
     const events = () => ourEvents(plane.api, namespace);
+    const order = async () => (await plane.api.get(next)).metadata.annotations?.[ORDER];
+    const made = new Set<string>();
+    nodes.onChange(({ metadata }) => metadata.namespace === namespace && made.add(metadata.uid));
     return {
       ...stage,
+      order,
+      /** The uids of the pods that were made or changed since the first rollout. */
+      made,
+      updated: () => servingPods(stage).filter(isNew).length,
+      lifted: () => waitFor('the annotation to go', async () => !(await order())),
       next,
       isOurNew,
       events,
       reasons: async () => (await events()).map(({ reason }) => reason),
+      moves: async () => (await events()).map(({ reason }) => reason).filter((reason) => reason.startsWith('Surge')),
       event: (reason) => waitFor(reason, async () => (await events()).find((each) => each.reason === reason)),
       surge: async () => strategyOf(await plane.api.get(next)).rollingUpdate,
       metric: (name, more = '') => guard.metric(`steadyroll_guard_${name}{workload_namespace="${namespace}"${more}}`),
@@ -83,8 +95,9 @@ describeWith(['control-plane'], 'the guard', () => {
       await rolledOut(plane.api, next);
       release();
 
+      await app.lifted();
       const live = await plane.api.get(next);
-      expect(strategyOf(live).rollingUpdate).toEqual({ maxSurge: 0, maxUnavailable: 1 });
+      expect(strategyOf(live).rollingUpdate).toEqual({ maxSurge: 1, maxUnavailable: 0 });
       const rehearsed = await plane.api.apply(next, { dryRun: true });
       expect([rehearsed.spec, rehearsed.metadata.annotations]).toEqual([live.spec, live.metadata.annotations]);
       expect(await revisionsOf(plane.api, next)).toEqual(revisions);
@@ -94,11 +107,6 @@ describeWith(['control-plane'], 'the guard', () => {
       const explained = await runCli(['explain', 'ds/web', '-n', namespace, '--kubeconfig', plane.kubeconfig]);
       expect(explained.stdout).toMatch(/Events from steadyroll\n.*SurgeWidened.*\n.*SurgeYielded/);
       expect((await plane.kubectl(['describe', 'ds/web', '-n', namespace])).stdout).toContain('SurgeYielded');
-
-      next.spec.template.metadata.annotations = { next: 'rollout' };
-      const again = await plane.api.apply(next);
-      expect(strategyOf(again).rollingUpdate).toEqual({ maxSurge: 1, maxUnavailable: 0 });
-      expect(again.metadata.annotations).not.toHaveProperty(['steadyroll.dev/guard']);
     });
 
     it('frees a Deployment in a full pool', async () => {
@@ -106,8 +114,128 @@ describeWith(['control-plane'], 'the guard', () => {
       await app.roll();
       expect((await app.event('SurgeYielded')).message).toContain('Insufficient cpu');
       await rolledOut(plane.api, app.next);
-      expect(await app.surge()).toEqual({ maxSurge: '25%', maxUnavailable: '25%' });
-      expect(await app.metric('workloads', ',state="waiting"')).toBe(1);
+      await app.lifted();
+      expect(await app.surge()).toEqual({ maxSurge: '25%', maxUnavailable: 0 });
+      await waitFor('the gauge', async () => (await app.metric('workloads', ',state="applied"')) === 1);
+    });
+
+    it('rolls the fix in a full pool whose old pods are all unready', async () => {
+      const app = await deployed(deployment({ replicas: 8, container: FILLS_NODE }), 8);
+      nodes.keepUnready((pod) => pod.metadata.namespace === app.namespace && !isNew(pod));
+      await waitFor('the outage', () => servingPods(app).length === 0);
+      await app.roll();
+      await waitFor('the fix', () => app.updated() === 8);
+      expect(await app.moves()).toEqual(['SurgeYielded']);
+    });
+
+    it('frees a stall while the workload is annotated and nodes come and go', async () => {
+      const app = await deployed(deployment({ replicas: 4, container: FILLS_NODE }), 4);
+      await app.roll();
+      let round = 0;
+      async function isFreedAfterNoise() {
+        await plane.api.patch(app.next, { metadata: { annotations: { note: `${round++}` } } });
+        await plane.api.delete(`/api/v1/nodes/${await addNode(app, 9, { cpu: '100m' })}`);
+        return app.updated() === 4;
+      }
+      await waitFor('the roll', isFreedAfterNoise, { intervalMs: 700 });
+      expect(await app.moves()).toEqual(['SurgeYielded']);
+    });
+
+    it('keeps a DaemonSet release that never turns ready on one node', async () => {
+      const app = await deployed(daemonSet(), 8);
+      nodes.keepUnready(app.isOurNew);
+      await app.roll();
+      await app.event('RolloutStalled');
+      expect([...nodes.pods.values()].filter(app.isOurNew)).toHaveLength(1);
+      expect(await app.reasons()).not.toContain('SurgeWidened');
+    });
+
+    it('takes a Deployment past the one pod whose node cannot pull, with every replica serving', async () => {
+      const app = await deployed(deployment({ replicas: 4 }), 1);
+      let first: string;
+      nodes.keepWaiting('ImagePullBackOff', (pod) => {
+        if (app.isOurNew(pod)) first ??= pod.metadata.uid;
+        return pod.metadata.uid === first;
+      });
+      await app.roll();
+      await waitFor('three new pods', () => app.updated() === 3);
+      await app.event('RolloutStalled');
+      expect(servingPods(app)).toHaveLength(4);
+      expect(await app.reasons()).not.toContain('SurgeYielded');
+    });
+
+    it('names the claim that a roll waits for', async () => {
+      const app = await deployed(deployment(), 1);
+      app.next.spec.template.spec.volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'ledger' } }];
+      await app.roll();
+      expect((await app.event('RolloutStalled')).message).toContain('waits for the PersistentVolumeClaim ledger');
+    });
+
+    it.each([
+      ['with no roll', false],
+      ['and the other nodes are updated meanwhile', true],
+    ])('ends the loop on a node under disk pressure, %s', async (_when, rolls) => {
+      const app = await deployed(daemonSet(), 4);
+      const bad = nodeName(app, 0);
+      await nodes.setDiskPressure(bad, true);
+      if (rolls) await app.roll();
+      expect((await app.event('SurgeSuspended')).message).toContain(`${bad} keeps rejecting`);
+      await waitFor('room for one more node', async () => (await app.surge()).maxUnavailable === 2);
+      if (rolls) await waitFor('the other nodes', () => app.updated() === 3);
+
+      // The controller's backoff begins at a second and doubles. The loop makes several pods a second.
+      const before = app.made.size;
+      await sleep(5000);
+      expect(app.made.size - before).toBeLessThan(6);
+      expect(app.made.size).toBeLessThan(50);
+      expect(await app.surge()).toEqual({ maxSurge: 0, maxUnavailable: 2 });
+      expect(await app.metric('suspensions_total')).toBeGreaterThan(0);
+
+      await nodes.setDiskPressure(bad, false);
+      await waitFor('a pod on every node', () => (rolls ? app.updated() : servingPods(app).length) === 4);
+      await app.lifted();
+      expect(await app.surge()).toEqual({ maxSurge: 1, maxUnavailable: 0 });
+    });
+
+    it("only reports the loop under the owner's surge, with a way out that works", async () => {
+      const rollingUpdate = { maxSurge: 1, maxUnavailable: 0 };
+      const app = await deployed(daemonSet({ spec: { updateStrategy: { rollingUpdate } } }), 1);
+      await nodes.setDiskPressure(nodeName(app, 0), true);
+      expect((await app.event('PodsRejected')).message).toContain('set maxSurge: 0 and maxUnavailable: 1');
+      expect([await app.order(), await app.surge()]).toEqual([undefined, rollingUpdate]);
+      expect(await app.metric('rejection_loops')).toBe(1);
+      await plane.api.patch(app.next, {
+        spec: { updateStrategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } } },
+      });
+      await waitFor('the gauge to fall', async () => (await app.metric('rejection_loops')) === 0);
+      await plane.api.delete(app.next);
+    });
+
+    it("frees a stall while another tenant rewrites a hold's mark and a quota's usage", async () => {
+      const namespace = await createNamespace(plane);
+      const metadata = { name: 'busy', namespace };
+      const quota = await plane.api.create({
+        apiVersion: 'v1',
+        kind: 'ResourceQuota',
+        metadata,
+        spec: { hard: { pods: 999 } },
+      });
+      const spec = { containers: [{ name: 'app', image: 'example.com/app:1' }], nodeSelector: { absent: 'label' } };
+      await waitFor('the quota', async () => (await plane.api.get(quota)).status?.used);
+      const pod = await waitFor('the pod', () => plane.api.create({ apiVersion: 'v1', kind: 'Pod', metadata, spec }));
+      const app = await deployed(deployment({ replicas: 4, container: FILLS_NODE }), 4);
+      await app.roll();
+      let round = 0;
+      async function isFreedAfterNoise() {
+        const hold = JSON.stringify({ v: 1, deployment: 'web', since: new Date().toISOString(), needs: 1 });
+        const marks = { labels: { 'steadyroll.dev/held': 'true' }, annotations: { 'steadyroll.dev/hold': hold } };
+        await plane.api.patch(pod, { metadata: marks });
+        await plane.api.patch(`${pathOf(quota)}/status`, { status: { used: { pods: `${round++ % 9}` } } });
+        return app.updated() === 4;
+      }
+      await waitFor('the roll', isFreedAfterNoise, { intervalMs: 50 });
+      expect((await plane.api.get(pod)).metadata.uid).toBe(pod.metadata.uid);
+      expect(await ourEvents(plane.api, namespace)).toEqual([]);
     });
 
     it.each([
@@ -129,14 +257,15 @@ describeWith(['control-plane'], 'the guard', () => {
     });
 
     it.each([
-      ['an image that cannot be pulled', 'ImagePullBackOff', undefined, 'ImagePullBackOff'],
+      ['an image that cannot be pulled', 'ImagePullBackOff', undefined, 'ImagePullBackOff', 2],
       [
         'a missing ConfigMap',
         'ContainerCreating',
         'MountVolume.SetUp failed for volume "v" : configmap "conf" not found',
         'configmap "conf" not found',
+        '25%',
       ],
-    ])('gives up no old pod for %s', async (_what, reason, failedMount, expected) => {
+    ])('gives up no old pod for %s', async (_what, reason, failedMount, expected, maxSurge) => {
       const app = await deployed(deployment({ replicas: 4 }), 1);
       const release = nodes.keepWaiting(reason, app.isOurNew);
       await app.roll();
@@ -157,18 +286,18 @@ describeWith(['control-plane'], 'the guard', () => {
         });
       }
       expect((await app.event('RolloutStalled')).message).toContain(expected);
-      expect([servingPods(app).length, await app.surge()]).toEqual([4, { maxSurge: '25%', maxUnavailable: 0 }]);
+      expect([servingPods(app).length, await app.surge()]).toEqual([4, { maxSurge, maxUnavailable: 0 }]);
       expect([await app.metric('stalled_rollouts'), await app.metric('stalls_total')]).toEqual([1, 1]);
       release();
       await waitFor('the gauge to fall', async () => (await app.metric('stalled_rollouts')) === 0);
-      expect(await app.reasons()).toEqual(['RolloutStalled']);
+      expect(await app.reasons()).toEqual([...(failedMount ? [] : ['SurgeWidened']), 'RolloutStalled']);
     });
 
     const OWN = { strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } };
     it.each([
-      ["the owner's surge", deployment({ replicas: 4, spec: OWN }), 'no surge from steadyroll'],
+      ["the owner's surge", deployment({ replicas: 4, spec: OWN }), 'did not add a surge to it'],
       ['three replicas', deployment({ replicas: 3 }), 'would wait just the same'],
-      ['a StatefulSet', statefulSet(), 'no surge from steadyroll'],
+      ['a StatefulSet', statefulSet(), 'did not add a surge to it'],
       ['audit mode', deployment({ replicas: 4 }), 'only observes in audit mode'],
     ])('only reports a stall under %s', async (what, workload, why) => {
       const app = await deployed(workload, 1);
@@ -178,7 +307,7 @@ describeWith(['control-plane'], 'the guard', () => {
         await plane.kubectl(['label', 'ns', app.namespace, 'steadyroll.dev/mode=audit', '--overwrite']);
       expect((await app.event('RolloutStalled')).message).toMatch(new RegExp(`has not been ready.*${why}`));
       const live = await plane.api.get(app.next);
-      expect(live.metadata.annotations).not.toHaveProperty(['steadyroll.dev/guard']);
+      expect(live.metadata.annotations).not.toHaveProperty([ORDER]);
       expect(live.metadata.generation).toBe(metadata.generation);
     });
 
@@ -221,7 +350,9 @@ describeWith(['control-plane'], 'the guard', () => {
     for (const { metadata } of await podsOf(plane.api, app.next)) {
       const path = `/api/v1/namespaces/${app.namespace}/pods/${metadata.name}`;
       await plane.api.delete(path);
-      const terminated = { exitCode: 137, finishedAt: (await plane.api.get(path)).metadata.deletionTimestamp };
+      // The node's clock is not the API server's.
+      const finishedAt = new Date(Date.parse((await plane.api.get(path)).metadata.deletionTimestamp) - 1000);
+      const terminated = { exitCode: 137, reason: 'Error', finishedAt };
       const status = { phase: 'Failed', containerStatuses: [{ name: 'app', state: { terminated } }] };
       await plane.api.patch(`${path}/status`, { status });
     }
@@ -235,7 +366,8 @@ describeWith(['control-plane'], 'the guard', () => {
         message: expect.stringContaining('took 5s'),
       },
     ]);
-    expect([await app.metric('kills_total'), await app.metric('shutdown_grace_ratio_sum')]).toEqual([3, 3]);
+    expect(await app.metric('kills_total')).toBe(3);
+    expect(await app.metric('shutdown_grace_ratio_sum')).toBeCloseTo((3 * 34) / 35);
     expect(await second.daemon.stop('SIGTERM')).toBe(0);
   });
 
@@ -245,7 +377,7 @@ describeWith(['control-plane'], 'the guard', () => {
     await app.roll();
     await webhook.stop();
     guard = await startGuard(plane, { policy: POLICY });
-    expect((await app.event('RolloutStalled')).message).toContain('the webhook did not carry out its order');
+    expect((await app.event('RolloutStalled')).message).toContain('the webhook did not change the strategy');
     expect(await app.surge()).toEqual({ maxSurge: 1, maxUnavailable: 0 });
     await guard.daemon.stop();
 
@@ -260,15 +392,35 @@ describeWith(['control-plane'], 'the guard', () => {
     await app.event('SurgeYielded');
 
     const orders = (await app.events()).filter(({ reason }) => reason !== 'RolloutStalled');
-    expect(orders.map(({ reason, count }) => `${reason} ${count}`)).toEqual([
-      'SurgeWidened 1',
-      'SurgeWidened 1',
-      'SurgeYielded 1',
-    ]);
+    expect(orders.map(({ reason, count }) => `${reason} ${count}`)).toEqual(['SurgeWidened 1', 'SurgeYielded 1']);
     const yields = `steadyroll_guard_yields_total{workload_namespace="${app.namespace}"}`;
     expect((await guards[0].metric(yields)) + (await guards[1].metric(yields))).toBe(1);
     await guards[1].daemon.stop();
     [guard] = guards;
+  });
+
+  describeWith(['releases'], 'after an upgrade', () => {
+    it("honours what 8785b6a's guard left in the middle of a roll, and lifts it at the end", async () => {
+      await guard.daemon.stop();
+      const earlier = await startGuard(plane, { policy: POLICY, program: builtRelease('8785b6a').program });
+      const app = await deployed(deployment({ replicas: 4, container: FILLS_NODE }), 4);
+      const release = nodes.keepTerminating(({ metadata }) => metadata.namespace === app.namespace);
+      await app.roll();
+      await app.event('SurgeYielded');
+      await earlier.daemon.stop();
+      const left = await app.order();
+      expect(JSON.parse(left)).toMatchObject({ yield: true });
+
+      guard = await startGuard(plane, { policy: POLICY });
+      await waitFor('its first look', () => app.metric('workloads', ',state="waiting"'));
+      await app.roll();
+      expect([await app.order(), await app.surge()]).toEqual([left, { maxSurge: '25%', maxUnavailable: '25%' }]);
+      release();
+      await waitFor('the roll', () => app.updated() === 4);
+      await app.lifted();
+      expect(await app.surge()).toEqual({ maxSurge: '25%', maxUnavailable: 0 });
+      expect(await app.metric('yields_total')).toBe(0);
+    });
   });
 
   it('only observes under --dry-run, and follows an edit of the policy', async () => {

@@ -199,10 +199,12 @@ describeWith(['control-plane', 'tofu', 'releases'], 'OpenTofu', () => {
       );
     await event('fresh', 'RolloutStalled');
     await event('old', 'SurgeYielded');
+    const maxUnavailable = async () => strategyOf(await live(KEPT)).rollingUpdate.maxUnavailable;
+    expect(await maxUnavailable()).toBe('25%');
     release();
     await expectNothingOfOurs([MANIFEST]);
     expect(await timings(KEPT)).toEqual(OURS);
-    expect(strategyOf(await live(KEPT)).rollingUpdate.maxUnavailable).toBe('25%');
+    await waitFor('our surge to return', async () => (await maxUnavailable()) === 0);
   });
 
   it('lets revert take out the values that kubernetes_manifest has been sending back', async () => {

@@ -52,6 +52,7 @@ export class SimulatedNodes {
   private readonly unready = new Set<PodTest>();
   private readonly terminating = new Set<PodTest>();
   private readonly waiting = new Map<PodTest, string>();
+  private readonly rejecting = new Set<string>();
   private readonly listeners = new Set<(pod: KubeObject) => void>();
   /** Pod versions that were already acted on. */
   private readonly handled = new WeakSet<KubeObject>();
@@ -76,6 +77,15 @@ export class SimulatedNodes {
   /** Matching pods never finish terminating, until the returned function is called. */
   keepTerminating(matches: PodTest): () => void {
     return addUntilReleased(this.terminating, matches);
+  }
+
+  /** Under disk pressure, a kubelet fails the pods that it has, and each that is bound to it. */
+  async setDiskPressure(name: string, isOn: boolean): Promise<void> {
+    if (!isOn) this.rejecting.delete(name);
+    const lastTransitionTime = new Date().toISOString();
+    const conditions = [{ type: 'DiskPressure', status: isOn ? 'True' : 'False', lastTransitionTime }];
+    await this.api.patch(`/api/v1/nodes/${name}/status`, { status: { conditions } });
+    if (isOn) this.rejecting.add(name);
   }
 
   /** Calls `listener` after each change to `pods`, until the returned function is called. */
@@ -127,6 +137,11 @@ export class SimulatedNodes {
       if (isHeld(this.terminating)) return undefined;
       // The uid spares a StatefulSet's new pod of the same name.
       return this.api.request('DELETE', path, { gracePeriodSeconds: 0, preconditions: { uid } });
+    }
+    if (pod.status.phase === 'Failed') return undefined;
+    if (this.rejecting.has(pod.spec.nodeName)) {
+      const status = { phase: 'Failed', reason: 'Evicted', conditions: [{ type: 'Ready', status: 'False' }] };
+      return this.api.patch(`${path}/status`, { metadata: { uid }, status });
     }
     const reason = pod.status.phase === 'Pending' && [...this.waiting].find(([matches]) => matches(pod))?.[1];
     if (reason) {
