@@ -39,14 +39,17 @@ export const settingsSchema = z.strictObject({
     'When the guard moves a surge of ours that holds up a roll.',
     z.strictObject({
       stalledSeconds: optional(
-        'How long a new pod may wait to be placed or started. With 0 the guard never acts.',
+        'How long a roll may make no progress, and a new pod wait to be placed or started. With 0 the guard only reports.',
         wholeNumber(0),
       ),
       unreadySeconds: optional(
         'How long a new pod may run and not be ready. With 0 the guard never acts on that.',
         wholeNumber(0),
       ),
-      widenBy: optional("How many stuck nodes a DaemonSet's roll may pass before the guard yields.", wholeNumber(0)),
+      widenBy: optional(
+        'How many stuck nodes of a DaemonSet, or stuck pods of a Deployment, the guard may widen a roll past.',
+        wholeNumber(0),
+      ),
     }),
   ),
   eviction: optional(
