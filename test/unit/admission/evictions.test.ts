@@ -80,9 +80,12 @@ describe('the mark on a held pod', () => {
     ['as written', {}, hold],
     ['on an orphan', { ownerReferences: [] }, hold],
     ['damaged', { annotations: { 'steadyroll.dev/hold': '[' } }, { deployment: 'web', since: 0, needs: 1 }],
+    ['made by someone else', { managedFields: [{ manager: 'kubectl-edit' }] }, undefined],
     ['inherited from a template', { ownerReferences: owner('ReplicaSet') }, undefined],
   ])('is read %s', (_what, changes, expected) => {
-    expect(holdOn({ metadata: { ...metadata, ...changes } })).toEqual(expected);
+    expect(holdOn({ metadata: { ...metadata, managedFields: [{ manager: 'steadyroll' }], ...changes } })).toEqual(
+      expected,
+    );
   });
 });
 
@@ -91,16 +94,16 @@ it.each([
   ['while its client may come back', {}, [ready('new', 9)], 'stays'],
   ['after that', {}, [ready('new', 10)], 'replaced'],
   ['after its Deployment left it an orphan', undefined, [ready('new')], 'replaced'],
-  ['at zero replicas', { replicas: 0 }, [], 'unwanted'],
-  ['under Recreate', { recreates: true }, [], 'unwanted'],
-  ['in a rollout that keeps every pod', { roll: { id: '2' } }, [unready('new')], 'stays'],
-  ['in one that may stop a pod first', { roll: { id: '2' }, mayLack: 1 }, [unready('new')], 'unwanted'],
-  ['under that strategy, with no rollout', { mayLack: 1 }, [unready('new')], 'stays'],
+  ['at zero replicas', { desired: 0 }, [], 'unwanted'],
+  ['under Recreate', { strategy: 'Recreate' }, [], 'unwanted'],
+  ['in a rollout that keeps every pod', { id: '2' }, [unready('new')], 'stays'],
+  ['in one that may stop a pod first', { id: '2', maxUnavailable: 1 }, [unready('new')], 'unwanted'],
+  ['under that strategy, with no rollout', { maxUnavailable: 1 }, [unready('new')], 'stays'],
   ['after a scale down', { needs: 2 }, [ready('new')], 'unwanted'],
   ['that has just turned unready', { trouble: { is: 'unready', since: ago(9) } }, [], 'stays'],
   ['that stays unready', { trouble: { is: 'unready', since: ago(10) } }, [], 'unwanted'],
 ])('a held pod %s', (_what, changes, others, fate) => {
   const pod = { ...held(9999, changes?.needs), trouble: changes?.trouble };
-  const workload = changes && { replicas: 1, roll: { id: '1' }, ...changes };
-  expect(fateOf(pod, { ...pod.hold, revision: '1' }, workload, [pod, ...others], now)).toBe(fate);
+  const roll = changes && { desired: 1, id: '1', isObserved: true, ...changes };
+  expect(fateOf(pod, { ...pod.hold, revision: '1' }, roll, [pod, ...others], now)).toBe(fate);
 });

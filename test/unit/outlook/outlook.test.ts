@@ -11,6 +11,7 @@ import { requirementsOf } from '../../../src/workload/label-selector.ts';
 import { node } from '../../support/nodes.ts';
 import { policyText } from '../../support/program.ts';
 import { daemonSet, deployment, statefulSet } from '../../support/workloads.ts';
+import { podStates } from '../objects.ts';
 
 const namespace = 'shop';
 const selector = { matchLabels: { app: 'web' } };
@@ -49,7 +50,7 @@ const mounting = (volume, replicas = 1) => ({
 const CLAIMED = { persistentVolumeClaim: { claimName: 'data' } };
 /** `a` is a ready pod on node a, and `a!` one that is not ready. */
 const podsOn = (text) =>
-  text.split(' ').map((word) => ({ node: word[0], isReady: word.length === 1, isPending: false }));
+  text.split(' ').map((word) => podStates('Deployment', `new@${word.replace('!', ':unready')}`)[0]);
 
 function outlookOf(
   workload,
@@ -66,7 +67,7 @@ function outlookOf(
     namespace,
     { app: 'web' },
     total + others,
-    (running?.filter(({ isReady }) => isReady).length ?? total) + others,
+    (running?.filter(({ trouble }) => !trouble).length ?? total) + others,
   );
   const around = { object: workload, namespace, facts: { ...ASSUMED_FACTS, ...facts } };
   const decision = decide({ ...around, source: 'file', policy: parsePolicy(policyText({ defaults }), 'policy.yaml') });
