@@ -179,8 +179,8 @@ describeWith(['control-plane', 'tofu', 'releases'], 'OpenTofu', () => {
     for (const object of [CHART, ...OLD_MANIFESTS]) expect(await timings(object)).toEqual(OURS);
     expect(podSpecOf(await live(CHART)).containers[0].image).toBe(imageOf(2));
     await expectValuesInPods(VIA_PODS.slice(0, 2));
-    // Under an unknown name, the default grace that the provider sends back counts as the author's.
-    await expectValuesInPods(VIA_PODS.slice(2), [OURS[0], 30]);
+    // Under an unknown name, the default grace that the provider sends back counts as the author's, and so gets no sleep.
+    await expectValuesInPods(VIA_PODS.slice(2), NONE);
   });
 
   it('adds and removes nothing at a rollout restart, and the guard moves only a surge that is still ours', async () => {
