@@ -1,7 +1,7 @@
 /** What the guard does about one workload, now. It does no I/O. */
 import type { Notice } from '../cluster/notices.ts';
 import { formatOrder, type GuardOrder, MAX_REJECTING_NODES } from '../engine/guard-order.ts';
-import { isUnderWay } from '../model/roll.ts';
+import { isUnderWay, podsByRevision } from '../model/roll.ts';
 import type { NodeState } from '../model/state/node.ts';
 import type { PodState } from '../model/state/pod.ts';
 import { BUILT_IN_SETTINGS } from '../policy/settings.ts';
@@ -43,8 +43,15 @@ export function decide(state: GuardState, now: number): Action[] {
 
   const isOver = roll.isObserved && !roll.isPaused && !isUnderWay(roll, pods);
   const isSpent = surge.order && (isOver || !('revision' in surge.order));
-  if (isSpent && !state.whyNoOrder) return [{ do: 'order', order: { lift: true } }];
+  if (isSpent && !state.whyNoOrder) return [{ do: 'order', order: closingOrder(state) }];
   return freeStall(state, now);
+}
+
+/** A node that was updated in place takes up no surge, so surge would take a release that may be bad to one more node. */
+function closingOrder({ workload: { roll, surge }, pods }: GuardState): GuardOrder {
+  const isUnproven = isUnderWay(roll, pods) && podsByRevision(roll, pods).newPods.every(({ trouble }) => trouble);
+  const wasInPlace = surge.order && 'rejecting' in surge.order;
+  return wasInPlace && isUnproven ? { revision: surge.revision, yield: true } : { lift: true };
 }
 
 const whyNotOurs = ({ surge }: GuardedWorkload): string =>
