@@ -40,7 +40,7 @@ export class Heartbeat {
   }
 
   async beat(): Promise<void> {
-    const patch = { spec: { minReadySeconds: ++this.count } };
+    const patch = { spec: { minReadySeconds: ++this.count % 2 } };
     const roundTrip = async (each: KubeObject): Promise<void> => {
       const { generation } = (await this.#api.patch(each, patch, { type: 'merge' })).metadata;
       await waitFor(`the ${each.kind} controller`, () => this.#observed.get(each.kind) === generation, {

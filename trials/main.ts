@@ -28,7 +28,7 @@ const command = new Command('npm run trials --')
   .addOption(new Option('--suite <name>', 'what to try').choices(Object.keys(SUITES)).default('rolls'))
   .option('--seed <number>', 'the first seed', positive, 1)
   .option('--count <number>', 'how many seeds in a row', positive, 20)
-  .option('--at-once <number>', 'how many trials run side by side', positive, 30)
+  .option('--at-once <number>', 'how many trials run side by side', positive, 45)
   .addOption(new Option('--release <commit>', 'try an earlier release in place of this build').choices(RELEASES))
   .option('--verbose', 'print what each side did in the trials that pass, too')
   .parse();

@@ -14,6 +14,8 @@ export class Side {
   readonly nodes = new Map<string, NodeHealth>();
   /** What becomes of a bound pod on a healthy node. It is asked again at each beat. */
   fateOf: (pod: KubeObject) => Fate = () => 'ready';
+  /** Off while a trial is being set up, when pods may turn ready at once. */
+  isStepping = false;
   /** Called after each change to one of its objects. */
   onChange: (object: KubeObject, isGone: boolean) => void = () => {};
 
@@ -115,7 +117,7 @@ export class Side {
     if (!pod.spec.nodeName || this.#answered.has(pod)) return;
     const health = this.nodes.get(pod.spec.nodeName);
     const fate = health === 'healthy' ? this.fateOf(pod) : health === 'dead' ? 'unreachable' : 'rejected';
-    if (health && !pod.metadata.deletionTimestamp && waiting.includes(fate)) return;
+    if (this.isStepping && health && !pod.metadata.deletionTimestamp && waiting.includes(fate)) return;
     const write = health ? nextWrite(this.api, pod, fate) : () => removePod(this.api, pod);
     if (!write) return;
     this.#answered.add(pod);

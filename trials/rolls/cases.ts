@@ -38,4 +38,26 @@ export const CASES: Record<string, RollTrial> = {
     room: 0,
     events: [{ do: 'deploy', release: 'good', heldAt: 0 }, { do: 'edit' }],
   },
+  'the end of a rejection takes a bad release to no further node': {
+    kind: 'DaemonSet',
+    replicas: 4,
+    room: 4,
+    events: [{ do: 'reject-pods' }, { do: 'deploy', release: 'never-ready' }, { do: 'heal-nodes' }],
+  },
+  'scaling up passes a node that cannot pull': {
+    kind: 'Deployment',
+    replicas: 1,
+    room: 3,
+    events: [
+      { do: 'break-pulls', at: 1 },
+      { do: 'deploy', release: 'good' },
+      { do: 'scale', to: 4 },
+    ],
+  },
+  'a node dies while the new pod waits for a lock': {
+    kind: 'DaemonSet',
+    replicas: 2,
+    room: 2,
+    events: [{ do: 'deploy', release: 'locking', heldAt: 0 }, { do: 'kill-node' }],
+  },
 };

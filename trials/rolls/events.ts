@@ -38,6 +38,25 @@ function onOneNode(apps: Twins<App>, act: (app: App, node: string) => Promise<vo
   });
 }
 
+/** More than the widest surge that the guard gives ten replicas. */
+const SURGE_ROOM = 6;
+
+/** Scaling up in a roll makes old and new pods at once. Which would get the last free node is chance, so the pool grows first. */
+async function scale(stage: Stage, apps: Twins<App>, to: number): Promise<void> {
+  const { ours, twin } = apps;
+  if (to > ours.replicas && !(ours.isFinished && twin.isFinished)) {
+    await onBoth(apps, async ({ side }) => {
+      while (side.nodes.size < to + SURGE_ROOM) await side.addNode(roomFor(1));
+    });
+  }
+  await stage.write(() =>
+    onBoth(apps, (app) => {
+      app.replicas = to;
+      return app.apply();
+    }),
+  );
+}
+
 /** `releases` are those deployed so far, in order. A deploy or a rollback adds to them. */
 export function fire(stage: Stage, apps: Twins<App>, event: Event, releases: Release[]): Promise<unknown> {
   switch (event.do) {
@@ -46,15 +65,13 @@ export function fire(stage: Stage, apps: Twins<App>, event: Event, releases: Rel
       const release: Release =
         event.do === 'deploy' ? `${releases.length + 1}-${event.release}` : (releases.at(-2) ?? '1-good');
       releases.push(release);
+      // Where ours got further, it has further to go back, and only ours would meet a node that has broken since.
+      const serving = ({ side }: App): number => side.readyPods.filter((pod) => releaseOf(pod) === release).length;
+      if (serving(apps.ours) < serving(apps.twin)) for (const { fates } of Object.values(apps)) fates.heal();
       return stage.write(() => onBoth(apps, (app) => app.deploy(release)));
     }
     case 'scale':
-      return stage.write(() =>
-        onBoth(apps, (app) => {
-          app.replicas = event.to;
-          return app.apply();
-        }),
-      );
+      return scale(stage, apps, event.to);
     case 'edit': {
       const patch = { metadata: { annotations: { 'example.com/edited': `${Date.now()}` } } };
       return stage.write(() => onBoth(apps, ({ side, manifest }) => side.api.patch(manifest, patch)));

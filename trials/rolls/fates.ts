@@ -24,6 +24,7 @@ export class Fates {
   readonly #side: Side;
   readonly #isPerNode: boolean;
   readonly #placed = new Set<string>();
+  readonly #held = new Set<string>();
   #faults: Fault[] = [];
   #gate: { readonly release: Release; readonly pods: number; readonly passed: Set<string> } | undefined;
 
@@ -53,6 +54,13 @@ export class Fates {
     this.#gate = undefined;
   }
 
+  /** Some pod waits for nothing but the gate. */
+  get isHolding(): boolean {
+    return this.#side.pods.some(
+      (pod) => this.#held.has(uidOf(pod)) && releaseOf(pod) === this.#gate?.release && !isReady(pod),
+    );
+  }
+
   of(pod: KubeObject): Fate {
     const uid = uidOf(pod);
     if (!this.#placed.has(uid)) this.#place(pod);
@@ -65,7 +73,9 @@ export class Fates {
     const holdsLock = (other: KubeObject): boolean =>
       uidOf(other) !== uid && other.spec.nodeName === pod.spec.nodeName && isRunning(other);
     if (quality === 'locking' && this.#side.pods.some(holdsLock)) return 'unready';
-    return this.#passesGate(pod) ? 'ready' : 'creating';
+    if (this.#passesGate(pod)) return 'ready';
+    this.#held.add(uid);
+    return 'creating';
   }
 
   #place(pod: KubeObject): void {

@@ -39,10 +39,10 @@ export class Play {
     await onBoth(this.#apps, (app) => this.#install(app));
     let failures: string[] = [];
     for (const [index, event] of events.entries()) {
-      failures = await this.#step(event, index === events.length - 1);
+      failures = await this.#step(event, events[index + 1]);
       if (failures.length > 0) break;
     }
-    const orders = [...this.#apps.ours.orders].map((order) => /yield|widened|rejecting/.exec(order)?.[0]);
+    const orders = [...this.#apps.ours.orders].map((order) => /yield|widened|rejecting|lift/.exec(order)?.[0]);
     const seen = [kind, ...events.map((event) => event.do), ...orders.map((order) => `guard: ${order}`)];
     return { failures, story: this.#story, seen };
   }
@@ -60,9 +60,10 @@ export class Play {
     await this.#stage.until('the pool', () => side.isAtRest && hasQuota());
     await this.#stage.write(() => app.apply());
     await this.#stage.until('the first release', () => side.isAtRest && app.isFinished);
+    side.isStepping = true;
   }
 
-  async #step(event: Event, isLast: boolean): Promise<string[]> {
+  async #step(event: Event, next: Event | undefined): Promise<string[]> {
     const { ours, twin } = this.#apps;
     if (ours.isFinished && twin.isFinished) {
       // The sides are alike again, so an earlier dip of the twin's excuses nothing from here on.
@@ -71,7 +72,7 @@ export class Play {
     }
     this.#tell(JSON.stringify(event));
     await fire(this.#stage, this.#apps, event, this.#releases);
-    const heldAt = event.do === 'deploy' && !isLast ? event.heldAt : undefined;
+    const heldAt = event.do === 'deploy' && next ? event.heldAt : undefined;
     await onBoth(this.#apps, ({ side, fates, release }) => {
       if (heldAt === undefined) fates.openGate();
       else fates.closeGate(release, heldAt);
@@ -79,7 +80,7 @@ export class Play {
     });
     this.#allow(event);
     this.#pictures.clear();
-    return this.#settle(event, heldAt, isLast);
+    return this.#settle(event, heldAt, next);
   }
 
   #allow(event: Event): void {
@@ -91,7 +92,7 @@ export class Play {
     if (ours.isPerNode && isRejecting && !twin.isFinished) allowances.rolledInPlace = true;
   }
 
-  async #settle(event: Event, heldAt: number | undefined, isLast: boolean): Promise<string[]> {
+  async #settle(event: Event, heldAt: number | undefined, next: Event | undefined): Promise<string[]> {
     const { ours, twin } = this.#apps;
     const deadline = Date.now() + LONGEST_STEP_SECONDS * 1000;
     let editedAt = Date.now();
@@ -102,9 +103,9 @@ export class Play {
       const flood = harms(this.#apps, this.#allowances).filter((harm) => harm.startsWith('Statement 4'));
       if (flood.length > 0) return flood;
       if (!ours.side.isAtRest || !twin.side.isAtRest) continue;
-      if (heldAt !== undefined && ours.updated >= heldAt && twin.updated >= heldAt) return [];
+      if (heldAt !== undefined && this.#standAlike(heldAt, next)) return [];
       const behind = shortfalls(this.#apps);
-      if (quiet >= this.#secondsToWait(behind.length > 0, isLast))
+      if (quiet >= this.#secondsToWait(behind.length > 0, !next))
         return [...behind, ...harms(this.#apps, this.#allowances)];
       if (event.do === 'edit' && Date.now() - editedAt > EDIT_EVERY_SECONDS * 1000) {
         await fire(this.#stage, this.#apps, event, this.#releases);
@@ -112,6 +113,17 @@ export class Play {
       }
     }
     return [`The sides have not come to rest in ${LONGEST_STEP_SECONDS} s`];
+  }
+
+  /**
+   * A node that is lost stops a DaemonSet's roll where it is, but lets the pod that is starting finish. So it comes
+   * only when ours has such a pod too, and not while the guard is still waiting out its patience.
+   */
+  #standAlike(heldAt: number, next: Event | undefined): boolean {
+    const { ours, twin } = this.#apps;
+    const losesNode = ours.isPerNode && (next?.do === 'kill-node' || next?.do === 'turn-unready');
+    const lags = losesNode && twin.fates.isHolding && !ours.fates.isHolding;
+    return ours.updated >= heldAt && twin.updated >= heldAt && !lags;
   }
 
   #secondsToWait(isBehind: boolean, isLast: boolean): number {
