@@ -2,7 +2,7 @@
 import { podStateOf } from '../../src/model/state/pod.ts';
 import { KNOWN_KINDS } from '../../src/workload/kinds.ts';
 import { withDefaults } from '../support/decisions.ts';
-import { workload } from '../support/workloads.ts';
+import { container, workload } from '../support/workloads.ts';
 
 export const NOW = Date.parse('2026-01-10T12:00:00Z');
 export const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
@@ -56,6 +56,7 @@ export function pod(kind, revision, node, state = 'ready', age = 900, claim = un
         kind === 'Deployment' ? controlledBy('ReplicaSet', `web-${revision}`) : controlledBy(kind, 'web'),
     },
     spec: {
+      containers: [container()],
       nodeName: isPlaced ? node : undefined,
       affinity: isPerNode
         ? { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } }

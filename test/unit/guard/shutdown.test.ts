@@ -66,7 +66,7 @@ describe('a kill', () => {
       annotations: { 'steadyroll.dev/injected': JSON.stringify({ v: 1, set }) },
       ownerReferences: [{ kind: 'StatefulSet', name: 'db', controller: true }],
     },
-    spec: { terminationGracePeriodSeconds: 30 },
+    spec: { terminationGracePeriodSeconds: 30, containers: [{ name: 'app' }] },
     status: {
       phase,
       [statuses]: [{ name: 'app', state: { terminated: { exitCode: 137, finishedAt: at(finished), ...ending } } }],

@@ -1,0 +1,65 @@
+import { expect, it } from 'vitest';
+import { budgetOf, evictionAnswer, needsReplicaCount, statusFor } from '../../../src/model/budget.ts';
+import { condition, podStates } from '../objects.ts';
+
+const budget = (spec, status?) => budgetOf({ metadata: { name: 'web', generation: 2 }, spec, status });
+const observed = (currentHealthy, desiredHealthy, disruptionsAllowed, spec = {}, observedGeneration = 2) =>
+  budget(spec, { observedGeneration, currentHealthy, desiredHealthy, disruptionsAllowed });
+
+it.each([
+  [{ minAvailable: 1 }, 3, 3, 1, 2],
+  [{ minAvailable: '50%' }, 3, 3, 2, 1],
+  [{ minAvailable: 2 }, 3, 1, 2, 0],
+  [{ maxUnavailable: '10%' }, 3, 3, 2, 1],
+  [{ maxUnavailable: 0 }, 3, 3, 3, 0],
+  [{ maxUnavailable: 5 }, 3, 3, 0, 3],
+  [{ maxUnavailable: 1 }, 0, 2, 0, 0],
+  [{}, 3, 3, 3, 0],
+])(
+  '%j, of %i pods with %i ready, wants %i and allows %i',
+  (spec, expected, currentHealthy, desiredHealthy, disruptionsAllowed) => {
+    expect(statusFor(budget(spec), expected, currentHealthy)).toEqual({
+      currentHealthy,
+      desiredHealthy,
+      disruptionsAllowed,
+    });
+  },
+);
+
+it.each([
+  [{ minAvailable: 1 }, false],
+  [{ minAvailable: '50%' }, true],
+  [{ maxUnavailable: 1 }, true],
+])('%j needs a replica count: %s', (spec, expected) => expect(needsReplicaCount(budget(spec))).toBe(expected));
+
+it.each([
+  ['SyncFailed', true],
+  ['InsufficientPods', false],
+])('a budget in %s cannot count: %s', (reason, expected) => {
+  expect(budget({}, { conditions: [condition('DisruptionAllowed', 'False', 1, { reason })] }).cannotCount).toBe(
+    expected,
+  );
+});
+
+it('reads a count that the status leaves out as 0', () => {
+  expect(observed(2, 2, undefined).status).toEqual({ currentHealthy: 2, desiredHealthy: 2, disruptionsAllowed: 0 });
+});
+
+const ALWAYS = { unhealthyPodEvictionPolicy: 'AlwaysAllow' };
+it.each([
+  ['ready', 'no budget', () => [], 'allowed'],
+  ['ready', 'a budget with room', () => [observed(3, 2, 1)], 'allowed'],
+  ['ready', 'one with none', () => [observed(2, 2, 0)], 'refused'],
+  ['ready', 'one whose room a pod in disruptedPods has taken', () => [observed(3, 2, 0)], 'refused'],
+  ['ready', 'one that is not yet observed', () => [observed(3, 2, 1, {}, 1)], 'refused'],
+  ['ready', 'AlwaysAllow', () => [observed(2, 2, 0, ALWAYS)], 'refused'],
+  ['ready', 'two budgets', () => [observed(3, 2, 1), observed(3, 2, 1)], 'overlap'],
+  ['unready', 'a budget that is met', () => [observed(2, 2, 0)], 'allowed'],
+  ['unready', 'one that is not', () => [observed(1, 2, 0)], 'refused'],
+  ['unready', 'one that wants no pod', () => [observed(0, 0, 0)], 'refused'],
+  ['unready', 'AlwaysAllow', () => [observed(1, 2, 0, ALWAYS)], 'allowed'],
+  ['unstarted', 'a budget that is not met', () => [observed(1, 2, 0)], 'allowed'],
+  ['terminating', 'a budget that is not met', () => [observed(1, 2, 0)], 'allowed'],
+])('the eviction of a pod that is %s, under %s', (state, _what, budgets, expected) => {
+  expect(evictionAnswer(podStates('Deployment', `new@a:${state}`)[0], budgets())).toBe(expected);
+});
