@@ -80,7 +80,10 @@ describe("a DaemonSet's roll", () => {
     ['one full node', FULL, {}, 'widen by 1 to 2'],
     ['that after 59 s', FULL, { waited: 59 }, 'wait'],
     ['that after 60 s', FULL, { waited: 60 }, 'widen by 1 to 2'],
-    ['that with no clock yet', FULL, { waited: 'unknown' }, 'wait'],
+    ['that under a shorter stalledSeconds', FULL, { waited: 10, guard: { stalledSeconds: 10 } }, 'widen by 1 to 2'],
+    ['a shorter unreadySeconds', 'old@a new@a:unready:90', { guard: { unreadySeconds: 90 } }, 'yield'],
+    ['no cause, while an old pod leaves', 'old@a:terminating:-9 old@b new@a', OVERDUE, 'wait'],
+    ['a full node and no clock yet', FULL, { waited: 'unknown' }, 'wait'],
     ['one node that cannot start it', 'old@axy new@a:unstarted', {}, 'widen by 1 to 2'],
     ['one node that cannot pull it', 'old@axy new@a:unpulled', {}, 'widen by 1 to 2'],
     ['an image that two nodes cannot pull', 'old@abxy new@ab:unpulled', widened(1), NO_HELP],
@@ -105,6 +108,7 @@ describe("a DaemonSet's roll", () => {
     ['an unready old pod', 'old@a:unready old@xy', {}, NO_HELP],
     ['a new pod that never leaves', 'old@axy new@a:terminating', {}, NO_HELP],
     ['a quota', 'old@xy', QUOTA_EVENT, 'yield'],
+    ["the owner's surge and a missing Secret", 'old@a new@a:unconfigured', OWNERS, stalled(NOT_OURS)],
     ['a quota beside a full node', FULL, QUOTA_EVENT, 'yield'],
     ["the owner's surge", FULL, OWNERS, stalled(NOT_OURS)],
     ['a yield that did not free it', FULL, YIELDED, stalled("Kubernetes' default strategy applies already")],
@@ -140,6 +144,7 @@ describe("a Deployment's roll", () => {
     ['an image that no node can pull, which costs no old pod', 'old@abcd new@ab:unpulled', widened(1), NO_HELP],
     ['that when it is overdue', 'old@abcd new@ab:unpulled', { ...widened(1), ...OVERDUE }, NO_HELP],
     ['two nodes that cannot pull what another has', 'old@abc new@ab:unpulled new@c', widened(1), 'widen by 2 to 3'],
+    ['the last pod short of a Secret, when it is overdue', 'old@a new@a:unconfigured new@bcd', OVERDUE, NO_HELP],
     ['the last pod unready', 'old@a new@a:unready new@bcd', {}, 'yield'],
     ['widenBy 0', UNSTARTED, { guard: { widenBy: 0 } }, 'yield'],
     ['a second pod that is still starting', 'old@abcd new@a:unstarted new@b:unready:9', widened(1), 'wait'],
@@ -182,6 +187,8 @@ describe('a node that rejects pods', () => {
     ['and then a second', 'new@aabb:failed:1', SUSPENDED, 'suspend for a,b, maxUnavailable 3'],
     ['once it has started a pod', 'new@a', SUSPENDED, 'lift'],
     ['once it has, in the middle of a roll', 'new@a old@b', SUSPENDED, 'lift'],
+    ['once it has, of a release that no node has proven', 'new@a:unready:5 old@b', SUSPENDED, 'yield'],
+    ['once it has, of a pod that is not ready, with no roll', 'new@a:unready:5', SUSPENDED, 'lift'],
     ['once its pressure ends, though failed pods linger', LOOP, { ...SUSPENDED, ...pressure('False', 0) }, 'lift'],
     ['once it is to have no pod', 'new@b', SUSPENDED, 'lift'],
     ['after a missed order', LOOP, { missed: SUSPENDED.order }, SUSPEND],
@@ -190,6 +197,7 @@ describe('a node that rejects pods', () => {
     ["under the owner's surge", LOOP, OWNERS, `PodsRejected: ${NOT_OURS}`],
     ['in a namespace that is only audited', LOOP, AUDIT, 'PodsRejected: audit mode'],
     ['there, with no surge left', 'new@aabb:failed:1', { ...SUSPENDED, ...AUDIT }, 'wait'],
+    ['there, once it has recovered and the roll stalls', 'old@abc new@a:unschedulable new@b:unready:9', { ...SUSPENDED, ...AUDIT }, stalled('audit mode')],
     ['with no surge, in a roll that it holds up', 'old@b new@aa:failed', surgeOf('0'), stalled(NOT_OURS)],
   ])('%s', (_what, pods, options, expected) => expect(outcomeOf('DaemonSet', pods, options)).toBe(expected));
 
@@ -205,7 +213,7 @@ describe('an order', () => {
     ['in a spec that is not yet observed', 'new@ab', { ...YIELDED, status: { observedGeneration: 1 } }, 'wait'],
     ['on a workload that is being deleted', 'new@ab', { ...YIELDED, metadata: { deletionTimestamp: '2026-01-10T11:00:00Z' } }, 'wait'],
     ['where the guard may not write', 'new@ab', { ...YIELDED, ...AUDIT }, 'wait'],
-    ['to lift, which the webhook missed', 'old@a new@b', { missed: { lift: true } }, 'lift'],
+    ['to lift, which the webhook missed', 'old@a new@a:unready', { missed: { lift: true } }, 'lift'],
   ])('%s', (_what, pods, options, expected) => expect(outcomeOf('DaemonSet', pods, options)).toBe(expected));
 });
 
@@ -252,6 +260,7 @@ describe('the clock of a stall', () => {
     ['starts with the roll', [IDLE, STUCK, STUCK], 60],
     ['runs on when another node leaves', [IDLE, STUCK, ['old@ab new@a:unschedulable', { replicas: 8 }]], 60],
     ['runs on when someone annotates the workload', [IDLE, STUCK, [STUCK, { annotations: { note: 'x' }, metadata: { generation: 3 } }], [STUCK, { annotations: { note: 'x' } }]], 60],
+    ['runs on while an edit is not yet observed', [IDLE, STUCK, [MOVED, { status: { observedGeneration: 1 } }], STUCK], 60],
     ['runs on when the stuck pod is replaced', [IDLE, STUCK, 'old@abc', STUCK], 60],
     ['runs on under an order', [IDLE, STUCK, [STUCK, widened(1)]], 60],
     ['starts again when another updated pod is available', [IDLE, STUCK, MOVED], 120],

@@ -8,7 +8,7 @@ const recorder = () => {
 
 it('runs one task of a namespace at a time, and replaces one that waits in its place', async () => {
   const [lanes, { done, task }] = [new Lanes(), recorder()];
-  let release;
+  let release: () => void;
   lanes.add('slow', 'first', () => new Promise((resolve) => (release = resolve)));
   lanes.add('slow', 'a', task('stale a'));
   lanes.add('slow', 'b', task('b'));

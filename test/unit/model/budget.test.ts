@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { budgetOf, evictionAnswer, needsReplicaCount, statusFor } from '../../../src/model/budget.ts';
+import { allowsNoEviction, budgetOf, evictionAnswer, needsReplicaCount, statusFor } from '../../../src/model/budget.ts';
 import { condition, podStates } from '../objects.ts';
 
 const budget = (spec, status?) => budgetOf({ metadata: { name: 'web', generation: 2 }, spec, status });
@@ -63,3 +63,10 @@ it.each([
 ])('the eviction of a pod that is %s, under %s', (state, _what, budgets, expected) => {
   expect(evictionAnswer(podStates('Deployment', `new@a:${state}`)[0], budgets())).toBe(expected);
 });
+
+it.each([
+  [{ maxUnavailable: '0%' }, true],
+  [{ maxUnavailable: 1 }, false],
+  [{ minAvailable: '100%' }, true],
+  [{ minAvailable: 1 }, false],
+])('%j allows no eviction: %s', (spec, expected) => expect(allowsNoEviction(budget(spec))).toBe(expected));

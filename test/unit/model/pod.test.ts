@@ -73,9 +73,10 @@ it.each([
   expect(stateOf(object).node).toBe(node);
 });
 
-it("counts a held pod that is an orphan as its Deployment's", () => {
+it("counts a held pod as its Deployment's", () => {
   const metadata = {
     namespace: 'shop',
+    generateName: 'web-5f-',
     labels: { 'steadyroll.dev/held': 'true' },
     annotations: { 'steadyroll.dev/hold': JSON.stringify({ v: 1, deployment: 'web', since: ago(5), needs: 1 }) },
     managedFields: [{ manager: 'steadyroll' }],
@@ -93,4 +94,17 @@ it.each([
   [controlledBy('StatefulSet', 'db-5f'), { 'pod-template-hash': '5f', 'controller-revision-hash': '7c' }, 'StatefulSet', 'db-5f', '7c'],
 ])('the owner of a pod of %j with the labels %j is the %s %s', (ownerReferences, labels, kind, name, revision) => {
   expect(ownerOf({ metadata: { ownerReferences, labels } }, KNOWN_KINDS)).toEqual({ kind, name, revision });
+});
+
+it.each([
+  ['DaemonSet', false],
+  ['StatefulSet', true],
+])("the node affinity of a %s's pod limits where it may go: %s", (kind, expected) => {
+  const { spec } = pod('DaemonSet', 'new', 'a');
+  expect(stateOf({ ...pod(kind, 'new', 'a'), spec }).needs.nodeTerms !== undefined).toBe(expected);
+});
+
+it('does not know the needs of a pod whose labels are too large to keep', () => {
+  const { labels, needs } = stateOf({ metadata: { labels: { huge: 'x'.repeat(20_000) } } });
+  expect([labels, needs.unknown]).toEqual([{}, expect.stringContaining('too large')]);
 });

@@ -47,16 +47,27 @@ describe('rolloutStatusOf', () => {
     ['Rollout', three, { observedGeneration: '2', phase: 'Degraded' }, 'failed', 'Degraded'],
     ['CloneSet', { ...three, updateStrategy: { partition: '50%' } }, counts(3, 1, 3), 'done', 'rolled out'],
     ['CloneSet', three, counts(3, 2, 3, { phase: 'constructor' }), 'rolling', '2 of 3 pods updated'],
+    ['CloneSet', three, { observedGeneration: 2, updatedReplicas: 3, readyReplicas: 3 }, 'done', 'rolled out'],
+    ['CloneSet', three, counts(3, 2, 3, { phase: ['Healthy'] }), 'rolling', '2 of 3 pods updated'],
+    ['Deployment', three, { observedGeneration: 2, updatedReplicas: 3, readyReplicas: 3 }, 'rolling', '0 of 3 pods'],
+    ['Deployment', three, counts(3, 2, 3, { phase: 'Healthy' }), 'rolling', '2 of 3 pods updated'],
+    ['Deployment', three, counts(3, 3, 3, { conditions: [{ reason: 'NewReplicaSetAvailable' }] }), 'done', 'rolled'],
     ['CloneSet', three, undefined, 'unreported', 'does not report'],
   ])('%s %j with %j is %s', (kind, spec, status, state, detail) => {
     const progress = rolloutStatusOf(object(spec, status), kinds[kind] ?? kindNamed(kind));
     expect(progress).toEqual({ state, detail: expect.stringContaining(detail) });
   });
 
+  it('gives the phase alone where there is no message', () => {
+    const status = { observedGeneration: '2', phase: 'Paused' };
+    expect(rolloutStatusOf(object(three, status), kindNamed('Rollout')).detail).toBe('Paused');
+  });
+
   it('does not blame a write for the deadline that the rollout before it missed', () => {
     const written = object(three, counts(4, 1, 3, gaveUpAt('10:00')));
     const again = object(three, counts(4, 1, 3, gaveUpAt('10:20')));
     expect(rolloutStatusOf(written, kindNamed('Deployment'), written).state).toBe('rolling');
+    expect(rolloutStatusOf(object(three, counts(3, 3, 3)), kindNamed('Deployment'), written).state).toBe('done');
     expect(rolloutStatusOf(again, kindNamed('Deployment'), written).state).toBe('failed');
   });
 });

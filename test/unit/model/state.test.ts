@@ -1,7 +1,14 @@
 import { expect, it } from 'vitest';
 import { ClusterState } from '../../../src/model/state/cluster.ts';
-import { CORDON, nodeStateOf } from '../../../src/model/state/node.ts';
+import {
+  CORDON,
+  isLeaving,
+  isRemovedByAutoscaler,
+  nodeStateOf,
+  replacementFor,
+} from '../../../src/model/state/node.ts';
 import { SelectorIndex } from '../../../src/model/state/selector-index.ts';
+import { shared } from '../../../src/model/state/shared.ts';
 import { condition, NOW, node, podStates } from '../objects.ts';
 
 it("keeps each workload's pods until they are removed", () => {
@@ -49,4 +56,38 @@ it.each([
   const index = new SelectorIndex();
   for (const [name, requirements] of Object.entries(selectors)) index.add('shop', requirements, name);
   expect(index.matching(namespace, labels).sort()).toEqual(expected);
+});
+
+it.each([
+  ['gpu', false, false, ['gpu']],
+  [CORDON.key, true, false, []],
+  ['karpenter.sh/disrupted', true, true, []],
+  ['node.kubernetes.io/disk-pressure', false, false, []],
+])('a node with the taint %s is leaving: %s, by an autoscaler: %s', (key, ...expected) => {
+  const state = nodeStateOf({ spec: { taints: [{ key, effect: 'NoSchedule' }] } });
+  const inherited = replacementFor(state, 'next').taints.map((taint) => taint.key);
+  expect([isLeaving(state), isRemovedByAutoscaler(state), inherited]).toEqual(expected);
+});
+
+it('keeps one copy of equal values, within a bound on their size and number', () => {
+  const run = Math.random();
+  const first = shared({ run });
+  shared({ run, other: true });
+  expect(first).toEqual({ run });
+  expect(shared({ run })).toBe(first);
+  expect(shared({ run, text: 'x'.repeat(20_000) })).toBeUndefined();
+  for (let index = 0; index < 3000; index++) shared({ run, index });
+  expect(shared({ run })).not.toBe(first);
+});
+
+it.each([
+  ['In', ['web']],
+  ['Exists', undefined],
+])('does not try a selector with %s on labels that lack its key', (operator, values) => {
+  let reads = 0;
+  const requirement = new Proxy({ key: 'app', operator, values }, { get: (target, key) => ++reads && target[key] });
+  const index = new SelectorIndex();
+  index.add('shop', [requirement], 'web');
+  reads = 0;
+  expect([index.matching('shop', { tier: 'front' }), reads]).toEqual([[], 0]);
 });

@@ -1,0 +1,14 @@
+/** The mutants that change no result, each with the reason. */
+const NARROWS = 'it only narrows a type';
+
+export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
+  ["src/guard/decide.ts: 'rejecting' in surge.order -> true", NARROWS],
+  ['src/guard/decide.ts: surge.order -> true', 'an order is only closed where there is one'],
+  ['src/guard/decide.ts: surge.order -> true', 'an order is only missed where there is one'],
+  ['src/guard/remedy.ts: wider !== undefined -> true', NARROWS],
+  ["src/guard/shutdown.ts: value.field === 'sleep' -> true", NARROWS],
+  ['src/guard/shutdown.ts: grace -> undefined', 'a grace is less neither than itself nor than undefined'],
+  ['src/model/state/cluster.ts: siblings?.size === 0 -> false', 'it only frees memory'],
+  ['src/model/state/node.ts: 0 -> false', 'false counts as 0'],
+  ['src/model/state/pod.ts: readySince !== undefined -> true', NARROWS],
+];
