@@ -1,5 +1,6 @@
 /** The mutants that change no result, each with the reason. */
 const NARROWS = 'it only narrows a type';
+const FREES = 'it only frees memory';
 
 export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ["src/guard/decide.ts: 'rejecting' in surge.order -> true", NARROWS],
@@ -8,7 +9,14 @@ export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ['src/guard/remedy.ts: wider !== undefined -> true', NARROWS],
   ["src/guard/shutdown.ts: value.field === 'sleep' -> true", NARROWS],
   ['src/guard/shutdown.ts: grace -> undefined', 'a grace is less neither than itself nor than undefined'],
-  ['src/model/state/cluster.ts: siblings?.size === 0 -> false', 'it only frees memory'],
+  ['src/model/fit.ts: affinity.length > 0 -> true', 'nodesWith finds no node for no terms'],
+  ['src/model/placement.ts: first -> true', 'its callers give a term'],
+  ['src/model/placement.ts: term.namespaceSelector -> true', 'it only saves time'],
+  ['src/model/placement.ts: used.requests.pods === 0 -> false', FREES],
+  ['src/model/placement.ts: siblings.all.size === 0 -> false', FREES],
+  ['src/model/placement.ts: byLabels.size === 0 -> false', FREES],
+  ['src/model/placement.ts: counts.size === 0 -> false', FREES],
+  ['src/model/state/cluster.ts: siblings?.size === 0 -> false', FREES],
   ['src/model/state/node.ts: 0 -> false', 'false counts as 0'],
   ['src/model/state/pod.ts: readySince !== undefined -> true', NARROWS],
 ];

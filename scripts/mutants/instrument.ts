@@ -20,7 +20,7 @@ type Replacement = readonly [node: SyntaxNode, value: string];
 
 const COMPARISONS = ['===', '!==', '==', '!=', '<', '<=', '>', '>='];
 /** A constant after `??` stands for an absent field, and is no decision. */
-const CONSTANT = /^([\d'[{-]|[A-Z_]+$)/;
+const CONSTANT = /^([\d'[{-]|([A-Z_]+|false|undefined)$)/;
 
 /** A condition is made true, and false. An operand is made to have no effect. */
 function replacementsIn(node: SyntaxNode, parent: SyntaxNode | undefined, source: string): Replacement[] {
