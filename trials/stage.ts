@@ -33,6 +33,8 @@ export interface Twins<Each = Side> {
 const CONTROLLERS = ['deployment', 'replicaset', 'daemonset', 'statefulset', 'disruption', 'resourcequota'].map(
   (name) => `${name}-controller`,
 );
+/** A quota is charged even for a pod whose creation then fails, until it is counted again: by default in five minutes. */
+const QUOTA_RECOUNT = '--resource-quota-sync-period=5s';
 const WATCHED = [
   '/api/v1/pods',
   '/api/v1/resourcequotas',
@@ -42,7 +44,12 @@ const WATCHED = [
 
 export async function startStage(options: StageOptions, program = PROGRAM): Promise<Stage> {
   const controllers = [...CONTROLLERS, ...(options.controllers ?? [])];
-  const plane = await startControlPlane({ controllerManager: true, controllers, scheduler: true });
+  const plane = await startControlPlane({
+    controllerManager: true,
+    controllers,
+    controllerManagerArgs: [QUOTA_RECOUNT],
+    scheduler: true,
+  });
   try {
     const policy = policyText({ defaults: options.defaults });
     const newGuard = (): Promise<Guard> => startGuard(plane, { policy, program });

@@ -14,6 +14,7 @@ export interface ControlPlaneOptions {
   controllerManager?: boolean;
   /** The only controllers to run, where CPU is scarce. */
   controllers?: string[];
+  controllerManagerArgs?: string[];
   scheduler?: boolean;
   mutatingAdmissionPolicy?: boolean;
   /** Records writes to workloads, for `auditEvents`. */
@@ -80,7 +81,11 @@ export class ControlPlane {
     if (this.options.scheduler) this.spawn(tool('kube-scheduler'), args);
     if (this.options.controllerManager) {
       const only = this.options.controllers?.concat('serviceaccount-controller').join();
-      const manager = this.spawn(tool('kube-controller-manager'), [...args, `--controllers=${only ?? CONTROLLERS}`]);
+      const manager = this.spawn(tool('kube-controller-manager'), [
+        ...args,
+        `--controllers=${only ?? CONTROLLERS}`,
+        ...(this.options.controllerManagerArgs ?? []),
+      ]);
       const firstAccount = '/api/v1/namespaces/default/serviceaccounts/default';
       await waitFor('the controller manager', () => this.api.get(firstAccount), { giveUp: manager.whyDead });
     }

@@ -98,7 +98,9 @@ export class Fates {
   #passesGate(pod: KubeObject): boolean {
     if (this.#gate?.release !== releaseOf(pod)) return true;
     const { passed, pods } = this.#gate;
-    if (passed.size < pods) passed.add(uidOf(pod));
+    // One that is deleted, as at a yield, gives up its place.
+    const through = this.#side.pods.filter((other) => passed.has(uidOf(other)) && !other.metadata.deletionTimestamp);
+    if (through.length < pods) passed.add(uidOf(pod));
     return passed.has(uidOf(pod));
   }
 }
