@@ -29,6 +29,7 @@ export const EVENTS: Address = { apiVersion: 'v1', resource: 'events' };
 export const REPLICA_SETS: Address = { apiVersion: 'apps/v1', resource: 'replicasets' };
 export const CONTROLLER_REVISIONS: Address = { apiVersion: 'apps/v1', resource: 'controllerrevisions' };
 export const BUDGETS: Address = { apiVersion: 'policy/v1', resource: 'poddisruptionbudgets' };
+export const ENDPOINT_SLICES: Address = { apiVersion: 'discovery.k8s.io/v1', resource: 'endpointslices' };
 export const QUOTAS: Address = { apiVersion: 'v1', resource: 'resourcequotas' };
 export const NAMESPACES: Address = { apiVersion: 'v1', resource: 'namespaces' };
 export const WEBHOOK_CONFIGURATIONS: Address = {

@@ -1,13 +1,15 @@
 /** Finds the steadyroll that is installed in a cluster, and the policy that it runs with. */
 
+import { interceptsCreation, type ServiceName } from '../model/state/neighbours.ts';
 import { PolicyError, parsePolicy } from '../policy/parse.ts';
 import { BUILT_IN_POLICY, type Policy } from '../policy/policy.ts';
+import { getIn, listAt } from '../workload/json.ts';
 import { type LabelRequirement, meetsRequirement, requirementsOf } from '../workload/label-selector.ts';
 import { MODE_LABEL } from '../workload/names.ts';
 import type { KubeObject, LabelSelector, StringMap } from '../workload/types.ts';
 import { UserError } from '../workload/user-error.ts';
-import { type ClusterClient, hasStatus } from './client.ts';
-import { pathOf, WEBHOOK_CONFIGURATIONS } from './discovery.ts';
+import { absentOn, type ClusterClient, hasStatus, type Page } from './client.ts';
+import { ENDPOINT_SLICES, pathOf, WEBHOOK_CONFIGURATIONS } from './discovery.ts';
 
 const INSTALL_SELECTOR = 'app.kubernetes.io/name=steadyroll';
 const CONFIGMAP_ANNOTATION = 'steadyroll.dev/policy-configmap';
@@ -22,6 +24,8 @@ export interface Installation {
   readonly name?: string | undefined;
   /** `NAMESPACE/NAME`. */
   readonly configMap?: string | undefined;
+  /** The Service that the API server sends evictions to. */
+  readonly evictionService?: ServiceName | undefined;
   /** What each of its webhooks asks of a namespace's labels, besides the mode. */
   readonly conditions?: readonly (readonly LabelRequirement[])[];
 }
@@ -49,7 +53,30 @@ export async function findInstallation(client: ClusterClient, notes: string[]): 
   const name = chosen.metadata?.name;
   if (found.length > 1) notes.push(`steadyroll is installed ${found.length} times: going by ${name}`);
   const configMap = chosen.metadata?.annotations?.[CONFIGMAP_ANNOTATION];
-  return { state: onlyAudits(chosen) ? 'dry-run' : 'installed', name, configMap, conditions: conditionsOf(chosen) };
+  const forEvictions = listAt(chosen, ['webhooks']).find((webhook) => interceptsCreation(webhook, 'pods/eviction'));
+  const evictionService = getIn(forEvictions, ['clientConfig', 'service']) as ServiceName | undefined;
+  return {
+    state: onlyAudits(chosen) ? 'dry-run' : 'installed',
+    name,
+    configMap,
+    conditions: conditionsOf(chosen),
+    evictionService,
+  };
+}
+
+/** A hold fails open, so it protects nothing unless the webhook is registered for evictions and has a ready endpoint. */
+export async function readHoldService(
+  client: ClusterClient,
+  installation: Installation,
+): Promise<ServiceName | undefined> {
+  const { state, evictionService: service } = installation;
+  if (state !== 'installed' || !service) return undefined;
+  const query = { labelSelector: `kubernetes.io/service-name=${service.name}` };
+  const slices = await client
+    .request<Page<KubeObject>>(pathOf(ENDPOINT_SLICES, service.namespace), { query })
+    .catch(absentOn(403));
+  const endpoints = slices?.items?.flatMap((slice) => listAt(slice, ['endpoints'])) ?? [];
+  return endpoints.some((endpoint) => getIn(endpoint, ['conditions', 'ready']) !== false) ? service : undefined;
 }
 
 function conditionsOf({ webhooks }: KubeObject): LabelRequirement[][] {

@@ -1,5 +1,5 @@
 /** Files hold things that never reach a webhook as they stand: patches, templates, sealed files, and slips. */
-import { isNeighbour } from '../outlook/neighbours.ts';
+import { neighbourResourceOf } from '../model/state/neighbours.ts';
 import type { Policy } from '../policy/policy.ts';
 import { getIn, isObject, type JsonObject } from '../workload/json.ts';
 import { findKind, isValidated, type Kind } from '../workload/kinds.ts';
@@ -33,7 +33,9 @@ export class LeftAlone {
     const { name, documents, objects } = file;
     const { kinds } = this.#policy;
     if (documents.some(({ root }) => getIn(root.value, ['sops']) !== undefined)) this.#sealed.add(name);
-    const followed = objects.map(({ object }) => object).filter((one) => findKind(kinds, one) || isNeighbour(one));
+    const followed = objects
+      .map(({ object }) => object)
+      .filter((one) => findKind(kinds, one) || neighbourResourceOf(one));
     this.#note(file, followed);
     return objects.filter(({ object }) => findKind(kinds, object) || whyNoWorkload(object, kinds));
   }

@@ -8,6 +8,7 @@ import { isZero, scaledCount } from '../workload/workload.ts';
 import type { PodState } from './state/pod.ts';
 
 export interface BudgetStatus {
+  readonly expectedPods: number;
   readonly currentHealthy: number;
   readonly desiredHealthy: number;
   readonly disruptionsAllowed: number;
@@ -40,6 +41,7 @@ export function budgetOf({ metadata, spec, status }: KubeObject): Budget {
     evictsUnready: unhealthyPodEvictionPolicy === 'AlwaysAllow',
     status: isObserved
       ? {
+          expectedPods: count('expectedPods'),
           currentHealthy: count('currentHealthy'),
           desiredHealthy: count('desiredHealthy'),
           disruptionsAllowed: count('disruptionsAllowed'),
@@ -67,8 +69,18 @@ export function statusFor(
     maxUnavailable == null
       ? scaledCount(minAvailable ?? '100%', expected, 'up')
       : Math.max(expected - scaledCount(maxUnavailable, expected, 'up'), 0);
-  const disruptionsAllowed = expected > 0 ? Math.max(currentHealthy - desiredHealthy, 0) : 0;
-  return { currentHealthy, desiredHealthy, disruptionsAllowed };
+  return statusOf(expected, desiredHealthy, currentHealthy);
+}
+
+function statusOf(expectedPods: number, desiredHealthy: number, currentHealthy: number): BudgetStatus {
+  const disruptionsAllowed = expectedPods > 0 ? Math.max(currentHealthy - desiredHealthy, 0) : 0;
+  return { expectedPods, currentHealthy, desiredHealthy, disruptionsAllowed };
+}
+
+/** The budget once its controller has counted that many ready pods. */
+export function withHealthy(budget: Budget, currentHealthy: number): Budget {
+  const { expectedPods = 0, desiredHealthy = 0 } = budget.status ?? {};
+  return { ...budget, status: statusOf(expectedPods, desiredHealthy, currentHealthy) };
 }
 
 /** `refused` is a 429, which clients try again. `overlap` is a 500, which fails `kubectl drain`. */
@@ -77,7 +89,7 @@ export type EvictionAnswer = 'allowed' | 'refused' | 'overlap';
 /** `budgets` are those that select the pod. */
 export function evictionAnswer(
   { phase, trouble }: Pick<PodState, 'phase' | 'trouble'>,
-  budgets: readonly Pick<Budget, 'evictsUnready' | 'status'>[],
+  budgets: readonly Pick<Budget, 'evictsUnready' | 'status' | 'cannotCount'>[],
 ): EvictionAnswer {
   const [budget, second] = budgets;
   if (!budget || phase !== 'Running' || trouble?.is === 'terminating') return 'allowed';
@@ -85,5 +97,5 @@ export function evictionAnswer(
   const { currentHealthy = 0, desiredHealthy = 0, disruptionsAllowed = 0 } = budget.status ?? {};
   const isMet = desiredHealthy > 0 && currentHealthy >= desiredHealthy;
   const goesFree = trouble !== undefined && (budget.evictsUnready || isMet);
-  return goesFree || disruptionsAllowed > 0 ? 'allowed' : 'refused';
+  return goesFree || (disruptionsAllowed > 0 && !budget.cannotCount) ? 'allowed' : 'refused';
 }

@@ -97,11 +97,15 @@ export function hasNodeFor(pod: Placed, placement: Placement, own: NodeState, ha
   return isFound;
 }
 
+/** How long a hold lasts at the least, where a new pod takes `readySeconds` to turn ready. */
+export const leastHoldSeconds = ({ roll }: HoldTerms, readySeconds: number): number =>
+  readySeconds + Math.max(roll.minReadySeconds, SETTLE_SECONDS);
+
 /** Held pods leave in the order in which they were held, so no two count on each other. */
-function countReplacements({ pod, pods }: HoldState, { roll }: HoldTerms, readySeconds: number, now: number): number {
+function countReplacements({ pod, pods }: HoldState, terms: HoldTerms, readySeconds: number, now: number): number {
   const outlasts = ({ hold, name }: PodState): boolean =>
     !hold || (!!pod.hold && (hold.since === pod.hold.since ? name > pod.name : hold.since > pod.hold.since));
-  const seconds = Math.max(roll.minReadySeconds, SETTLE_SECONDS) + readySeconds;
+  const seconds = leastHoldSeconds(terms, readySeconds);
   return pods.filter((other) => other.name !== pod.name && outlasts(other) && isAvailable(other, seconds, now)).length;
 }
 

@@ -1,9 +1,9 @@
 /** What a workload's spec and status say of its latest roll, and which of its pods that roll has yet to replace. */
 import type { Behaviour, Kind } from '../workload/kinds.ts';
 import { REVISION_ANNOTATION } from '../workload/names.ts';
-import type { KubeObject } from '../workload/types.ts';
+import type { Condition, KubeObject } from '../workload/types.ts';
 import { desiredPods, isPaused, type Pace, paceOf } from './pace.ts';
-import { type Condition, isActive, type PodState } from './state/pod.ts';
+import { isActive, type PodState } from './state/pod.ts';
 
 export interface Roll extends Pace {
   readonly behavesLike: Behaviour;

@@ -2,8 +2,8 @@
 import { hazardsAmong } from '../rules/surge/hazards.ts';
 import { findHazards } from '../rules/surge/surge.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
-import { replicasField, type Scene } from './scene.ts';
-import { whyNoOverlap, whySingleWriter } from './single-writer.ts';
+import { whyNoOverlap } from './single-writer.ts';
+import type { Subject, WorkloadState } from './workload-state.ts';
 
 const IF_TWO_CAN_RUN = 'if two of its pods can run at once';
 
@@ -13,24 +13,24 @@ const plannedGap = (why: string): string =>
 const cannotStart = (hazard: string): string =>
   `a second pod cannot start beside the old one (${hazard}), so plan for the gap`;
 
-export function secondReplica(scene: Scene): string {
-  const why = whySingleWriter(scene);
-  return why ? plannedGap(why) : `${IF_TWO_CAN_RUN}, set ${replicasField(scene)} to 2 or more`;
+export function secondReplica({ whySingleWriter, autoscaler }: Subject): string {
+  const field = autoscaler ? `minReplicas of ${autoscaler.name}` : 'replicas';
+  return whySingleWriter ? plannedGap(whySingleWriter) : `${IF_TWO_CAN_RUN}, set ${field} to 2 or more`;
 }
 
-export function rollingUpdate(scene: Scene): string {
-  const why = whyNoOverlap(scene);
+export function rollingUpdate(workload: WorkloadState): string {
+  const why = whyNoOverlap(workload);
   if (why) return `keep Recreate: ${plannedGap(why)}`;
-  const hazards = hazardsAmong(findHazards(scene.input, scene.settings.surge));
+  const hazards = hazardsAmong(findHazards(workload.input, workload.settings.surge));
   if (hazards.some(({ name }) => name === 'fixedAddress')) return `keep Recreate: ${cannotStart('fixedAddress')}`;
   const room = hazards.length > 0 ? ', and another node has room for one' : '';
   return `${IF_TWO_CAN_RUN}${room}, set strategy.type to RollingUpdate`;
 }
 
 /** `allow` reaches only a surge that steadyroll withheld, and never one that the owner wrote. */
-export function surge(scene: Scene): string {
-  const { kind, input, settings, findings } = scene;
-  const why = whyNoOverlap(scene);
+export function surge(workload: WorkloadState): string {
+  const { kind, input, settings, findings } = workload;
+  const why = whyNoOverlap(workload);
   if (why) return plannedGap(why);
   const isPerNode = kind.behavesLike === 'DaemonSet';
   const hazards = hazardsAmong(findHazards(input, settings.surge));
@@ -44,9 +44,9 @@ export function surge(scene: Scene): string {
 }
 
 /** For a budget that allows no eviction. */
-export function looserBudget(scene: Scene, hasMinAvailable: boolean): string {
+export function looserBudget(subject: Subject, hasMinAvailable: boolean): string {
   const change = hasMinAvailable ? 'replace its minAvailable with maxUnavailable: 1' : 'set its maxUnavailable to 1';
-  if (scene.fewest > 1) return change;
+  if (subject.fewest > 1) return change;
   const gap = `${change}, and the only pod is then down during a drain`;
-  return hasMinAvailable && !whySingleWriter(scene) ? `${secondReplica(scene)}; or ${gap}` : gap;
+  return hasMinAvailable && !subject.whySingleWriter ? `${secondReplica(subject)}; or ${gap}` : gap;
 }

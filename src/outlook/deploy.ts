@@ -1,113 +1,158 @@
 /** What a change of the pod template does: whether a pod stays ready, and whether the roll can end. */
 
-import { isPaused, type Pace, paceOf } from '../model/pace.ts';
+import { fit, whyNoNode } from '../model/fit.ts';
+import { isPaused, limitsOf, type Pace, paceOf } from '../model/pace.ts';
+import { Placement } from '../model/placement.ts';
+import { type NodeState, nodeStateOf } from '../model/state/node.ts';
+import { isPinned } from '../rules/spread.ts';
 import { fixedAddressAnnotation } from '../rules/surge/fixed-addresses.ts';
 import { writableHostVolume } from '../rules/surge/hazards.ts';
-import { ANNOTATIONS } from '../workload/names.ts';
+import { ANNOTATIONS, HOSTNAME_KEY } from '../workload/names.ts';
 import { whyQuotaRefuses } from '../workload/quota.ts';
 import * as advice from './advice.ts';
-import { domainsOf } from './placement.ts';
-import { type Peril, peril } from './risks.ts';
-import { atMinimum, type Scene } from './scene.ts';
+import { type PartialRisk, risk } from './risks.ts';
+import { atMinimum, type WorkloadState } from './workload-state.ts';
 
 const IN_PLACE = 'maxSurge: 0 and maxUnavailable: 1';
 
-export function deployPerils(scene: Scene): Peril[] {
-  const { object, kind, fewest } = scene;
+export function deployRisks(workload: WorkloadState): PartialRisk[] {
+  const { object, kind, fewest } = workload;
   const pace = paceOf(object, kind, fewest);
   if (pace.strategy === 'OnDelete') {
     const todo = 'delete its pods one at a time, in the order that the program needs';
-    return [peril('manual-rollout', `under OnDelete no pod changes until you delete it: ${todo}`)];
+    return [risk('manual-rollout', `under OnDelete no pod changes until you delete it`, todo)];
   }
-  if (isPaused(object)) return [peril('manual-rollout', 'it is paused, so no pod changes: set spec.paused to false')];
-  if (paceOf(object, kind, scene.replicas).partition >= scene.replicas)
-    return [peril('manual-rollout', 'its partition keeps every pod as it is: lower it')];
+  if (isPaused(object)) return [risk('manual-rollout', 'it is paused, so no pod changes', 'set spec.paused to false')];
+  if (paceOf(object, kind, workload.replicas).partition >= workload.replicas)
+    return [risk('manual-rollout', 'its partition keeps every pod as it is', 'lower it')];
   if (pace.strategy === 'Recreate') {
-    return [
-      peril('recreate', `under Recreate every pod stops before a new one starts: ${advice.rollingUpdate(scene)}`),
-    ];
+    return [risk('recreate', `under Recreate every pod stops before a new one starts`, advice.rollingUpdate(workload))];
   }
   const isDark = pace.maxUnavailable >= fewest;
   const perNode = kind.behavesLike === 'DaemonSet';
   return [
-    isDark ? stopsFirst(scene) : undefined,
+    isDark ? stopsFirst(workload) : undefined,
     perNode && pace.maxSurge === 0 && !isDark
-      ? peril('node-gap', `each node is without a ready pod for a time: ${advice.surge(scene)}`)
+      ? risk('node-gap', `each node is without a ready pod for a time`, advice.surge(workload))
       : undefined,
-    (perNode ? deadlockOnNode(scene, pace) : deadlockInPool(scene, pace)) ?? fullQuota(scene, pace),
-    sharedVolume(scene, pace),
-    sharedHost(scene, pace),
+    (perNode ? deadlockOnNode(workload, pace) : deadlockInPool(workload, pace)) ?? fullQuota(workload, pace),
+    sharedVolume(workload, pace),
+    sharedHost(workload, pace),
   ].filter((found) => found !== undefined);
 }
 
-function stopsFirst(scene: Scene): Peril {
-  const { kind, fewest } = scene;
-  const fact = `${fewest === 1 ? 'its only pod stops' : 'all its pods may stop'} before a new one is ready${atMinimum(scene)}`;
-  return peril('stops-first', `${fact}: ${kind.strategy ? advice.surge(scene) : advice.secondReplica(scene)}`);
+function stopsFirst(workload: WorkloadState): PartialRisk {
+  const { kind, fewest } = workload;
+  const fact = `${fewest === 1 ? 'its only pod stops' : 'all its pods may stop'} before a new one is ready${atMinimum(workload)}`;
+  return risk('stops-first', fact, kind.strategy ? advice.surge(workload) : advice.secondReplica(workload.subject));
 }
 
-function surgeDeadlock({ kind, fewest }: Scene, cause: string): Peril {
+function surgeDeadlock({ kind, fewest }: WorkloadState, cause: string): PartialRisk {
   const values = kind.behavesLike === 'DaemonSet' ? IN_PLACE : 'maxUnavailable: 1';
   const cost = fewest === 1 ? ', and the only pod is then down during a deploy' : '';
-  return peril('surge-deadlock', `${cause}, and no old pod may stop first: set ${values}${cost}`);
+  return risk('surge-deadlock', `${cause}, and no old pod may stop first`, `set ${values}${cost}`);
 }
 
-function heldAddress(scene: Scene, { maxUnavailable }: Pace): Peril | undefined {
-  const annotation = maxUnavailable === 0 && fixedAddressAnnotation(scene.template.metadata?.annotations);
-  return annotation ? surgeDeadlock(scene, `the new pod needs the address in ${annotation}`) : undefined;
+function heldAddress(workload: WorkloadState, { maxUnavailable }: Pace): PartialRisk | undefined {
+  const annotation = maxUnavailable === 0 && fixedAddressAnnotation(workload.template.metadata?.annotations);
+  return annotation ? surgeDeadlock(workload, `the new pod needs the address in ${annotation}`) : undefined;
 }
 
 /** A file does not say what is used, so there only the workload's own pods count. */
-function fullQuota(scene: Scene, { maxUnavailable }: Pace): Peril | undefined {
-  const { neighbours, namespace, kind, replicas, template } = scene;
+function fullQuota(workload: WorkloadState, { maxUnavailable }: Pace): PartialRisk | undefined {
+  const { cluster, namespace, kind, replicas, template } = workload;
   if (maxUnavailable > 0) return undefined;
   const own = kind.behavesLike === 'DaemonSet' ? 0 : replicas;
-  const cause = whyQuotaRefuses(neighbours.quotasOf(namespace), template.spec, own);
-  return cause ? surgeDeadlock(scene, cause) : undefined;
+  const cause = whyQuotaRefuses(cluster.quotasOf(namespace), template.spec, own);
+  return cause ? surgeDeadlock(workload, cause) : undefined;
 }
 
-function deadlockOnNode(scene: Scene, pace: Pace): Peril | undefined {
-  const cap = pace.maxSurge > 0 && scene.caps.find(({ bindsRoll }) => bindsRoll);
-  return cap ? surgeDeadlock(scene, `${cap.cause} keeps the new pod off the old one's node`) : heldAddress(scene, pace);
+/** Why an old pod and its successor cannot share a node. */
+function whyApart({ pod, kind: { revisionLabel = '' } }: WorkloadState): string | undefined {
+  const keys = [HOSTNAME_KEY, ...pod.needs.antiAffinity.map(({ topologyKey }) => topologyKey)];
+  const node = nodeStateOf({ metadata: { name: 'any', labels: Object.fromEntries(keys.map((key) => [key, 'any'])) } });
+  const needs = {
+    ...pod.needs,
+    requests: {},
+    nodeSelector: undefined,
+    nodeTerms: undefined,
+    affinity: [],
+    spreads: [],
+  };
+  const placement = new Placement(new Map([[node.name, node]]));
+  placement.add(
+    { ...pod, labels: { ...pod.labels, [revisionLabel]: 'old' }, needs: { ...needs, antiAffinity: [] } },
+    node.name,
+  );
+  return fit({ ...pod, needs }, placement)(node);
 }
 
-function deadlockInPool(scene: Scene, pace: Pace): Peril | undefined {
-  const { hosts, caps, replicas } = scene;
-  for (const { topologyKey, bindsRoll, cause } of caps) {
-    const places = hosts && bindsRoll ? domainsOf(hosts, topologyKey).count : Infinity;
-    const fact = `${cause} leaves ${places} ${places === 1 ? 'place' : 'places'} for its pods`;
-    if (places < replicas) return peril('surge-deadlock', `${fact}, and it asks for ${replicas}: add a node`);
-    if (places === replicas && pace.maxUnavailable === 0) return surgeDeadlock(scene, `${fact}, all taken`);
-  }
-  return heldAddress(scene, pace);
+function deadlockOnNode(workload: WorkloadState, pace: Pace): PartialRisk | undefined {
+  const why = pace.maxSurge > 0 && whyApart(workload);
+  return why
+    ? surgeDeadlock(workload, `the new pod cannot run beside the old one (${why})`)
+    : heldAddress(workload, pace);
 }
 
-function sharedVolume({ kind, claim, hosts }: Scene, { maxSurge, maxUnavailable }: Pace): Peril | undefined {
+/** Why no node can take a pod of the next revision while every old one runs. */
+function whyNoRoom(workload: WorkloadState): string | undefined {
+  const { cluster, pod, pods = [], nodes, template } = workload;
+  if (nodes === 0 || pods.length === 0) return nodes === 1 || isPinned(template.spec) ? whyApart(workload) : undefined;
+  if (cluster.hasAutoscaler && !isPinned(template.spec)) return undefined;
+  const whyNot = fit(pod, cluster.placement, cluster.volumesOf(pod));
+  const fits = (node: NodeState): boolean => !whyNot(node);
+  return [...cluster.nodes.values()].some(fits) ? undefined : whyNoNode(whyNot, cluster.nodes.values());
+}
+
+function deadlockInPool(workload: WorkloadState, pace: Pace): PartialRisk | undefined {
+  const { pods = [], findings, replicas } = workload;
+  const pending = pods.find(({ trouble }) => trouble?.is === 'unschedulable');
+  const why = (pending || pace.maxUnavailable === 0) && whyNoRoom(workload);
+  if (!why) return heldAddress(workload, pace);
+  if (pending)
+    return risk(
+      'surge-deadlock',
+      `the pod ${pending.name} is Pending, and so will its successor be (${why})`,
+      'add a node',
+    );
+  // The guard gives way to Kubernetes' default where that lets a pod stop first.
+  const isFreed =
+    findings.some(({ code }) => code === 'surge-added') && limitsOf('Deployment', replicas).maxUnavailable > 0;
+  return isFreed ? undefined : surgeDeadlock(workload, `no node can take one more pod (${why})`);
+}
+
+function sharedVolume(
+  { kind, claim, nodes }: WorkloadState,
+  { maxSurge, maxUnavailable }: Pace,
+): PartialRisk | undefined {
   if (!claim || maxSurge === 0) return undefined;
   const todo =
     kind.behavesLike === 'DaemonSet' ? `set ${IN_PLACE}` : 'set strategy.type to Recreate, and plan for the gap';
-  const sharesNode = !claim.takesOnePod && (hosts?.length === 1 || kind.behavesLike === 'DaemonSet');
+  const sharesNode = !claim.takesOnePod && (nodes === 1 || kind.behavesLike === 'DaemonSet');
   if (maxUnavailable === 0 && !sharesNode) {
     const when = claim.takesOnePod ? '' : ', unless it lands on the same node';
-    return peril(
+    return risk(
       'single-writer-volume',
-      `the new pod waits for volume ${claim.volume}, which the old one keeps${when}: ${todo}`,
+      `the new pod waits for volume ${claim.volume}, which the old one keeps${when}`,
+      todo,
     );
   }
-  return peril(
+  return risk(
     'single-writer-volume',
-    `two pods may write to volume ${claim.volume}, or wait on its lock: ${todo}`,
+    `two pods may write to volume ${claim.volume}, or wait on its lock`,
+    todo,
     'lossy',
   );
 }
 
 /** Whoever allows such a hazard knows that the program can take it. */
-function sharedHost({ kind, template: { spec }, caps, settings }: Scene, { maxSurge }: Pace): Peril | undefined {
-  if (maxSurge === 0 || caps.some(({ bindsRoll }) => bindsRoll)) return undefined;
+function sharedHost(workload: WorkloadState, { maxSurge }: Pace): PartialRisk | undefined {
+  const { kind, settings } = workload;
+  const { spec } = workload.template;
   const volume = !settings.allow.includes('hostPath') && writableHostVolume(spec);
   const network = !settings.allow.includes('hostNetwork') && spec.hostNetwork && kind.behavesLike === 'DaemonSet';
-  if (!volume && !network) return undefined;
+  if ((!volume && !network) || maxSurge === 0 || whyApart(workload)) return undefined;
   const [what, hazard] = volume ? [`host volume ${volume.name}`, 'hostPath'] : ["the host's network", 'hostNetwork'];
   const todo = `set ${IN_PLACE}; or, if the program is built for that, the annotation ${ANNOTATIONS.allow}: ${hazard}`;
-  return peril('shared-host', `an old and a new pod may share ${what}, and any lock or port there: ${todo}`);
+  return risk('shared-host', `an old and a new pod may share ${what}, and any lock or port there`, todo);
 }

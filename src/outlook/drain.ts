@@ -1,188 +1,278 @@
-/** What `kubectl drain` does to a workload: whether a pod stays ready, and whether the drain can end. */
-
-import { allowsNoEviction, evictionAnswer, needsReplicaCount, statusFor } from '../model/budget.ts';
-import { holdTermsOf } from '../model/hold.ts';
+/** Turns what a rehearsed drain met into a workload's risks. */
+import { type Budget, statusFor } from '../model/budget.ts';
+import type { DrainPlan, IncidentKind } from '../model/drain/plan.ts';
+import type { Foreseen } from '../model/drain/rehearse.ts';
+import { ownerKindOf } from '../model/state/pod.ts';
 import { listNames } from '../workload/wording.ts';
 import { looserBudget, secondReplica } from './advice.ts';
-import type { CountedBudget as Budget } from './neighbours.ts';
-import { domainsOf, huddles } from './placement.ts';
-import { type Peril, peril } from './risks.ts';
-import { atMinimum, type Scene } from './scene.ts';
-import { whyStateful } from './single-writer.ts';
+import { OUTLOOKS, type PartialRisk, risk } from './risks.ts';
+import { atMinimum, type Subject, type WorkloadState } from './workload-state.ts';
 
-/** What a budget comes to, with this many of the workload's pods. */
-interface Allowance {
-  readonly expected: number;
-  readonly desired: number;
-  /** Evictions, while every pod is ready. */
-  readonly allowed: number;
+export const oneNode = (node: string, addsNodes: boolean): DrainPlan => ({
+  batches: [[node]],
+  comesBack: false,
+  spare: 0,
+  drainer: 'kubectl',
+  addsNodes,
+});
+
+interface Met extends Foreseen {
+  readonly subject: Subject;
+  /** `will`, or `can` where it depends on the scheduler. */
+  readonly will: string;
+  /** The workload's other incidents. */
+  readonly has: (is: IncidentKind) => boolean;
 }
 
-export function drainPerils(scene: Scene): Peril[] {
-  const { neighbours, namespace, template, fewest } = scene;
-  const budgets = neighbours.budgetsOf(namespace, template.metadata?.labels);
-  const [budget, second] = budgets;
-  if (second) {
-    const names = listNames(budgets.map(({ name }) => name));
-    return [
-      peril(
-        'budgets-overlap',
-        `the budgets ${names} select the same pods, so no eviction is accepted: narrow a selector, or delete one`,
-      ),
-    ];
-  }
-  if (budget?.pods.unscaled && needsReplicaCount(budget)) return [uncountable(budget)];
-  if (scene.holdsEvictions && holdHelps(scene, budget)) {
-    const { maxReplicas } = scene.settings.eviction;
-    // An autoscaler can take it past the size that is held.
-    return scene.replicas > maxReplicas ? drainPerils({ ...scene, fewest: maxReplicas + 1 }) : [];
-  }
-  const blocked = budget && (allowsNothing(scene, budget) ?? usedUp(scene, budget));
-  if (blocked) return [blocked];
+const ADD_BUDGET = 'add a PodDisruptionBudget with maxUnavailable: 1';
 
-  const allowed = budget ? allowanceOf(scene, budget, fewest).allowed : Infinity;
-  const isProtected = allowed < fewest;
-  const together = mostOnOneNode(scene);
-  const isDark = !isProtected && together.isAll;
-  const nowhere = whyNowhere(scene);
-  const perils = isDark ? [goesDark(scene, nowhere !== undefined)] : isProtected ? [] : unprotected(scene, budget);
-  if (!nowhere) return perils;
-  const outlook =
-    Math.min(together.count, scene.replicas - nowhere.room) > allowed ? 'stuck' : isDark ? 'outage' : 'lossy';
-  const waits = outlook === 'stuck' ? `, and the budget ${budget?.name} waits for it` : '';
-  return [
-    ...perils,
-    peril('nowhere-to-go', `an evicted pod stays Pending until its node is back${waits}: ${nowhere.cause}`, outlook),
-  ];
-}
-
-function uncountable({ name }: Budget): Peril {
-  const fact = `the budget ${name} also selects pods with no replica count, such as a Job's, so it refuses every eviction`;
-  return peril('budget-cannot-count', `${fact}: narrow its selector, or give it a number for minAvailable`);
-}
-
-/** A replacement must be able to start beside the old pod, and be enough for the budget. */
-function holdHelps(scene: Scene, budget: Budget | undefined): boolean {
-  const { input, settings, fewest, replicas } = scene;
-  if (fewest > settings.eviction.maxReplicas || holdTermsOf(scene.object, input, settings).whyNoExtraPod) return false;
-  if (whyNowhere(scene) || whyTogether(scene)) return false;
-  if (!budget) return true;
-  if (allowsNoEviction(budget)) return false;
-  const unready = budget.pods.total - budget.pods.ready;
-  return allowanceOf(scene, budget, fewest).allowed >= 0 && allowanceOf(scene, budget, replicas).allowed >= unready;
-}
-
-function goesDark(scene: Scene, hasNowhereToGo: boolean): Peril {
-  if (scene.fewest === 1) {
-    return peril(
+function goesDark({ subject, will, detail, has }: Met): PartialRisk {
+  if (subject.kind === 'Job')
+    return risk(
+      'job-interrupted',
+      'its pod is evicted, and starts again from the beginning',
+      'wait for the Job to finish',
+    );
+  const unheld = detail ? ` (it is not held: ${detail})` : '';
+  if (subject.fewest === 1) {
+    return risk(
       'one-replica',
-      `its only pod${atMinimum(scene)} is evicted before another starts: ${secondReplica(scene)}`,
+      `its only pod${atMinimum(subject)} ${will} be evicted before another starts${unheld}`,
+      secondReplica(subject),
     );
   }
-  const advice = hasNowhereToGo
-    ? 'they need a second node that can take them'
-    : 'add a PodDisruptionBudget with maxUnavailable: 1';
-  const fact = mayBePacked(scene)
-    ? 'Karpenter may put all its pods on one node, where they are evicted together'
-    : 'all its ready pods are on one node, and are evicted together';
-  return peril('one-node', `${fact}: ${advice}`);
+  const todo = has('pending') || has('volume-in-use') ? 'they need another node that can take them' : ADD_BUDGET;
+  return risk('one-node', `all its ready pods ${will} be evicted before any is replaced${unheld}`, todo);
 }
 
-function unprotected({ node, neighbours, namespace }: Scene, budget: Budget | undefined): Peril[] {
-  if (node || neighbours.isDenied('poddisruptionbudgets', namespace)) return [];
-  const [fact, advice] = budget
-    ? [`the budget ${budget.name} keeps no pod`, 'change it to']
-    : ['it has no disruption budget', 'add a PodDisruptionBudget with'];
-  return [peril('no-budget', `${fact}, so drains of several nodes can take all its pods: ${advice} maxUnavailable: 1`)];
+/** A replacement that does not come is as grave as what waits for it. */
+function missing(
+  { has }: Met,
+  code: 'nowhere-to-go' | 'not-replaced' | 'webhook-down',
+  fact: string,
+  todo: string,
+): PartialRisk {
+  if (has('budget-waits')) return risk(code, `${fact}, and its budget waits for it`, todo, 'stuck');
+  return risk(code, fact, todo, has('dark') ? 'outage' : 'lossy');
 }
 
-/** A budget may select other workloads too. Those of this one that it has counted give way to `pods`. */
-function allowanceOf(scene: Scene, budget: Budget, pods: number): Allowance {
-  const expected = pods + Math.max(budget.pods.total - scene.counted, 0);
-  const { desiredHealthy: desired } = statusFor(budget, expected, expected);
-  return { expected, desired, allowed: expected - desired };
+function nowhereToGo(met: Met): PartialRisk {
+  const { will, detail = '' } = met;
+  const lacksRoom = /insufficient|too many pods/.test(detail);
+  const todo = lacksRoom
+    ? 'add a node before the drain'
+    : 'add a node that it can run on, or loosen what keeps it off the others';
+  return missing(met, 'nowhere-to-go', `an evicted pod ${will} stay Pending (${detail})`, todo);
 }
 
-function allowsNothing(scene: Scene, budget: Budget): Peril | undefined {
-  const { expected, desired, allowed } = allowanceOf(scene, budget, scene.fewest);
-  if (!(allowed <= 0)) return undefined;
-  const { name, minAvailable, maxUnavailable } = budget;
+function tooStrict({ subject, budgets: [budget] = [] }: Met): PartialRisk {
+  const { name, minAvailable, maxUnavailable, status } = budget as Budget;
   const setting =
     maxUnavailable != null ? `maxUnavailable: ${maxUnavailable}` : `minAvailable: ${minAvailable ?? 'unset'}`;
-  const fact = `the budget ${name} (${setting}) keeps ${desired} of ${expected}${atMinimum(scene)}, so it allows no eviction`;
-  return peril('budget-allows-nothing', `${fact}: ${looserBudget(scene, maxUnavailable == null)}`);
+  const kept = `keeps ${status?.desiredHealthy} of ${status?.expectedPods}${atMinimum(subject)}`;
+  return risk(
+    'budget-allows-nothing',
+    `the budget ${name} (${setting}) ${kept}, so it allows no eviction`,
+    looserBudget(subject, maxUnavailable == null),
+  );
 }
 
-function usedUp(scene: Scene, budget: Budget): Peril | undefined {
-  const { total, ready } = budget.pods;
-  if (ready === total) return undefined;
-  const status = statusFor(budget, allowanceOf(scene, budget, scene.replicas).expected, ready);
-  const refused = (scene.pods ?? []).filter(
-    (pod) => (pod.node === scene.node || !scene.node) && evictionAnswer(pod, [{ ...budget, status }]) !== 'allowed',
-  );
-  if (refused.length === 0) return undefined;
-  const holdsUnready = refused.some(({ trouble }) => trouble);
+function usedUp({ subject, will, budgets: [budget] = [] }: Met): PartialRisk {
+  const { name, status, evictsUnready } = budget as Budget;
   // A database's pod that is not ready may be recovering, and an eviction would start that again.
-  const mayEvict = holdsUnready && !whyStateful(scene);
-  const advice = `fix the pods that are not ready${mayEvict ? ', or set its unhealthyPodEvictionPolicy: AlwaysAllow' : ''}`;
-  return peril(
+  const mayEvict = !evictsUnready && !subject.whyStateful && !!status && status.currentHealthy < status.desiredHealthy;
+  return risk(
     'unready-pods-block',
-    `${ready} of the ${total} pods under the budget ${budget.name} are ready, so it allows no eviction: ${advice}`,
+    `${status?.currentHealthy} of the ${status?.expectedPods} pods under the budget ${name} are ready, so it ${will} refuse the eviction`,
+    `fix the pods that are missing or not ready${mayEvict ? ', or set its unhealthyPodEvictionPolicy: AlwaysAllow' : ''}`,
   );
 }
 
-/** The ready pods on the node in question, or else on the fullest. */
-function mostOnOneNode(scene: Scene): { readonly count: number; readonly isAll: boolean } {
-  const { node, fewest, hosts, willSpread, pods = [] } = scene;
-  const counts = new Map<string | undefined, number>();
-  for (const pod of pods) if (!pod.trouble) counts.set(pod.node, (counts.get(pod.node) ?? 0) + 1);
-  if (node) return { count: counts.get(node) ?? 0, isAll: counts.size === 1 && counts.has(node) };
-  if (fewest === 1 || hosts?.length === 1 || whyTogether(scene) || mayBePacked(scene))
-    return { count: fewest, isAll: true };
-  if (willSpread || counts.size === 0) return { count: Math.ceil(fewest / (hosts?.length ?? fewest)), isAll: false };
-  return { count: [...counts.values()].reduce((most, count) => Math.max(most, count)), isAll: counts.size === 1 };
-}
+const namesOf = ({ budgets = [] }: Met): string => listNames(budgets.map(({ name }) => name));
 
-/** No ready pod shows where they run, and nothing makes Karpenter part them. */
-function mayBePacked({ pods, caps, findings }: Scene): boolean {
-  return (
-    !pods?.some(({ trouble }) => !trouble) &&
-    caps.length === 0 &&
-    findings.some(({ code }) => code === 'spread-karpenter')
-  );
-}
+const RISK_OF: Readonly<Record<IncidentKind, (met: Met) => PartialRisk | undefined>> = {
+  dark: goesDark,
+  minority: ({ detail, has }) =>
+    has('dark')
+      ? undefined
+      : risk(
+          'quorum',
+          `as few as ${detail} pods can stay ready, which ends a quorum`,
+          'give it a PodDisruptionBudget with maxUnavailable: 1',
+        ),
+  pending: nowhereToGo,
+  'volume-in-use': (met) =>
+    missing(
+      met,
+      'nowhere-to-go',
+      `a new pod ${met.will} wait for volume ${met.detail}, which is attached to another node`,
+      'plan for the gap, or give each pod a volume of its own',
+    ),
+  refused: (met) =>
+    missing(
+      met,
+      'not-replaced',
+      `an evicted pod ${met.will} have no replacement (${met.detail})`,
+      "fix that first; the workload's Events say more",
+    ),
+  'webhook-down': (met) =>
+    missing(
+      met,
+      'webhook-down',
+      `the admission webhook ${met.detail} ${met.will} have no ready pod, so no replacement can be created`,
+      "give that webhook's pods a budget and a second node, and leave its own namespace out of it",
+    ),
+  unknown: ({ detail }) => risk('unseen', `it is not known where its pod fits, since ${detail}`, 'check that by hand'),
+  'comes-back': ({ will, blocks }) =>
+    risk(
+      'comes-back',
+      `its new pod ${will} be put back on the drained node`,
+      'remove its nodeName, or its toleration of every taint',
+      blocks ? 'stuck' : 'outage',
+    ),
+  preempted: () =>
+    risk('preempted', 'a displaced pod of higher priority can preempt its pods', 'add a node before the drain'),
+  switchover: () =>
+    risk(
+      'switchover',
+      'its operator promotes a replica, which closes the connections to the primary',
+      'drain when clients can reconnect',
+    ),
+  bare: ({ blocks }) =>
+    blocks
+      ? risk(
+          'bare-pod',
+          'it has no controller, so kubectl refuses the drain, and with --force nothing replaces it',
+          'delete the pod, or run it from a Deployment',
+        )
+      : risk('bare-pod', 'it has no controller, so nothing replaces it', 'run it from a Deployment', 'outage'),
+  'opt-out': ({ detail }) =>
+    risk(
+      'do-not-disrupt',
+      `the autoscaler never takes its node, since ${detail}`,
+      'remove that annotation when the pod may be moved',
+    ),
+  unmovable: ({ detail }) =>
+    risk(
+      'not-safe-to-evict',
+      `cluster-autoscaler never takes its node, since ${detail}`,
+      'if it may be moved, annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: "true"',
+    ),
+  unreachable: ({ node }) =>
+    risk(
+      'node-unreachable',
+      `the node ${node} is unreachable, so its pod never finishes terminating`,
+      'repair the node, or delete it',
+    ),
+  'budget-strict': tooStrict,
+  'budget-unready': usedUp,
+  // Where the missing pod is its own, that risk says so.
+  'budget-waits': (met) =>
+    (['pending', 'volume-in-use', 'refused', 'webhook-down'] as const).some(met.has)
+      ? undefined
+      : risk(
+          'nowhere-to-go',
+          `the budget ${namesOf(met)} ${met.will} wait for another workload's pod, which is not replaced`,
+          'fix that workload, or give each a budget of its own',
+        ),
+  'budget-uncountable': (met) =>
+    risk(
+      'budget-cannot-count',
+      `the budget ${namesOf(met)} also selects pods with no replica count, such as a Job's, so it refuses every eviction`,
+      'narrow its selector, or give it a number for minAvailable',
+    ),
+  'budgets-overlap': (met) =>
+    risk(
+      'budgets-overlap',
+      `the budgets ${namesOf(met)} select the same pods, so no eviction is accepted`,
+      'narrow a selector, or delete one',
+    ),
+};
 
-interface Nowhere {
-  readonly cause: string;
-  /** The most pods that the other nodes take while the last one waits for its eviction. */
-  readonly room: number;
-}
-
-/** Why its pods can only run on one node at a time. */
-function whyTogether({ claim, kind, template }: Scene): string | undefined {
-  if (claim && kind.behavesLike === 'Deployment')
-    return `volume ${claim.volume} ties its pods to one node; plan for the gap, or give each pod a volume of its own`;
-  return huddles(template) ? 'required affinity ties its pods to one node; make that a preference' : undefined;
-}
-
-function whyNowhere(scene: Scene): Nowhere | undefined {
-  const { hosts, caps, replicas, node, fewest } = scene;
-  const tie = fewest > 1 && whyTogether(scene);
-  if (tie) return { cause: tie, room: 0 };
-  if (!hosts) return undefined;
-  // The node in question may have been cordoned already.
-  const closes = Number(!node || hosts.some(({ name }) => name === node));
-  if (hosts.length === closes) {
-    const cause =
-      'no other node fits its nodeName, nodeSelector, affinity and tolerations; loosen those, or add a node';
-    return { cause, room: 0 };
-  }
-  const cap = caps.find(({ topologyKey, pods }) => {
-    const { count, hasLoneNode } = domainsOf(hosts, topologyKey);
-    return hasLoneNode && (count - closes) * pods < replicas;
+/** Of the incidents of one workload, in one drain. */
+export function risksOfIncidents(incidents: readonly Foreseen[], subject: Subject): PartialRisk[] {
+  const has = (is: IncidentKind): boolean => incidents.some((each) => each.is === is);
+  // How grave a missing replacement is depends on these, so it is no surer than they are.
+  const isSure = (...kinds: IncidentKind[]): boolean =>
+    incidents.every(({ is, isCertain }) => isCertain || !kinds.includes(is));
+  return incidents.flatMap((incident) => {
+    const isMissing = ['pending', 'volume-in-use', 'refused', 'webhook-down'].includes(incident.is);
+    const isCertain = incident.isCertain && (!isMissing || isSure('dark', 'budget-waits'));
+    const found = RISK_OF[incident.is]({ ...incident, subject, has, will: isCertain ? 'will' : 'can' });
+    if (!found || isCertain) return found ?? [];
+    return {
+      ...found,
+      isPossible: true,
+      message: /\bcan\b/.test(found.message.split(': ')[0] ?? '')
+        ? found.message
+        : `it can happen that ${found.message}`,
+    };
   });
-  if (!cap) return undefined;
-  // A spread counts from the emptiest domain, which still has that last pod. No other cap puts two on one node.
-  const room = (domainsOf(hosts, cap.topologyKey).count - closes) * (cap.pods + 1);
-  return { cause: `${cap.cause} keeps it off the other nodes; add a node, or make that a preference`, room };
+}
+
+/** One of each code: the gravest, and of those a certain one. */
+export function gravestOfEach(risks: readonly PartialRisk[]): PartialRisk[] {
+  const rank = ({ outlook, isPossible }: PartialRisk): number => OUTLOOKS.indexOf(outlook) * 2 + Number(!isPossible);
+  const byCode = new Map<string, PartialRisk>();
+  for (const each of risks) {
+    const known = byCode.get(each.code);
+    if (!known || rank(each) > rank(known)) byCode.set(each.code, each);
+  }
+  return [...byCode.values()];
+}
+
+/** What a drain risks whichever node it is of. */
+export function standingRisks(workload: WorkloadState): PartialRisk[] {
+  const { pod, pods = [], facts, isRehearsed } = workload;
+  const all = pods.length > 0 ? pods : [pod];
+  const optOut =
+    facts.hasKarpenter &&
+    !isRehearsed &&
+    all.find(({ eviction }) => eviction.optOuts.karpenter)?.eviction.optOuts.karpenter;
+  return [
+    all.some(({ eviction }) => eviction.hasEmptyDir) &&
+      risk(
+        'local-data',
+        'what its pods keep in an emptyDir is lost, and kubectl refuses the drain for that',
+        'pass --delete-emptydir-data if that data can go',
+      ),
+    optOut &&
+      risk(
+        'do-not-disrupt',
+        `Karpenter never takes its node, since it has ${optOut}`,
+        'remove that annotation when the pod may be moved',
+      ),
+    !isRehearsed && unprotected(workload),
+  ].filter((found) => !!found);
+}
+
+/** No one drain shows this. */
+function unprotected({ cluster, namespace, pod, pods = [], fewest, input }: WorkloadState): PartialRisk | undefined {
+  if (fewest < 2 || ownerKindOf(pod) === 'Job' || cluster.isDenied('poddisruptionbudgets', namespace)) return undefined;
+  const budgets = new Set([pod, ...pods].flatMap(({ labels }) => cluster.budgetsOf(namespace, labels)));
+  const [budget, second] = budgets;
+  if (!budget)
+    return risk(
+      'no-budget',
+      'it has no disruption budget, so drains of several nodes can take all its pods',
+      ADD_BUDGET,
+    );
+  const expected = fewest + Math.max(cluster.tallyOf(namespace, budget).total - (pods.length || fewest), 0);
+  const allowed = second ? 0 : statusFor(budget, expected, expected).disruptionsAllowed;
+  const todo = 'change it to maxUnavailable: 1';
+  if (allowed >= fewest)
+    return risk(
+      'no-budget',
+      `the budget ${budget.name} keeps no pod, so drains of several nodes can take all its pods`,
+      todo,
+    );
+  const endsQuorum = input.kind.kind === 'StatefulSet' && fewest >= 3 && allowed >= fewest / 2;
+  return endsQuorum
+    ? risk(
+        'quorum',
+        `the budget ${budget.name} lets ${allowed} of its ${fewest} pods go at once, which can end a quorum`,
+        todo,
+        'lossy',
+      )
+    : undefined;
 }

@@ -1,10 +1,11 @@
 /** Values that are added though they change nothing yet: scaling never reaches the webhook, so they must be there first. */
+
+import type { Autoscaler } from '../model/state/neighbours.ts';
 import type { Finding } from '../rules/finding.ts';
 import { isAddingRule } from '../rules/rules.ts';
 import { getIn } from '../workload/json.ts';
 import type { Kind } from '../workload/kinds.ts';
 import type { KubeObject } from '../workload/types.ts';
-import type { Autoscaler } from './neighbours.ts';
 
 /** Below this, Kubernetes' own `maxUnavailable` of 25% rounds down to our 0. */
 export const FEWEST_REPLICAS_TO_DIP = 4;

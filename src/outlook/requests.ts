@@ -1,5 +1,7 @@
 /** What loses requests or work each time that a pod is replaced, by a deploy or by a drain. */
 
+import type { LoadBalancer } from '../model/state/load-balancers.ts';
+import type { Service } from '../model/state/neighbours.ts';
 import type { FindingCode } from '../rules/finding.ts';
 import { labelsOfNamespace } from '../rules/rule.ts';
 import { parseSeconds } from '../rules/shutdown/duration.ts';
@@ -20,21 +22,19 @@ import {
   nativeSidecars,
   type PodTemplate,
 } from '../workload/pod.ts';
-import type { LoadBalancer } from './load-balancers.ts';
-import type { Service } from './neighbours.ts';
-import { type Peril, peril } from './risks.ts';
-import type { Scene } from './scene.ts';
+import { type PartialRisk, risk } from './risks.ts';
+import type { WorkloadState } from './workload-state.ts';
 
-export function requestPerils(scene: Scene): Peril[] {
-  const { namespace, neighbours, settings } = scene;
-  const template = withLeadingSleeps(scene.template);
-  const input = { ...scene.input, template };
+export function requestRisks(workload: WorkloadState): PartialRisk[] {
+  const { namespace, cluster, settings } = workload;
+  const template = withLeadingSleeps(workload.template);
+  const input = { ...workload.input, template };
   const containers = [...template.spec.containers, ...nativeSidecars(template.spec)];
-  const services = neighbours.servicesOf(namespace, template.metadata?.labels);
-  const mayLackServices = scene.mayLackServices || neighbours.isDenied('services', namespace);
+  const services = cluster.servicesOf(namespace, (workload.pods?.[0] ?? workload.pod).labels);
+  const mayLackServices = workload.mayLackServices || cluster.isDenied('services', namespace);
   const isServing = services.length > 0 || (mayLackServices && containers.some(serves));
   const served = behind(services, containers);
-  const balancers = services.flatMap(({ name }) => neighbours.balancerOf(namespace, name) ?? []);
+  const balancers = services.flatMap(({ name }) => cluster.balancerOf(namespace, name) ?? []);
   const [balancer] = balancers.sort((left, right) => right.sleepSeconds - left.sleepSeconds);
 
   const owner = readOwnerShutdown(input, settings.shutdown);
@@ -50,15 +50,22 @@ export function requestPerils(scene: Scene): Peril[] {
   return [
     isServing &&
       served.every(({ readinessProbe }) => readinessProbe == null) &&
-      peril('no-readiness-probe', `${sender} sends requests to a new pod before it can answer: add a readinessProbe`),
+      risk('no-readiness-probe', `${sender} sends requests to a new pod before it can answer`, 'add a readinessProbe'),
     isServing &&
       sleep < 1 &&
-      peril('no-sleep', `${sender} still sends requests when a pod stops: ${sleepAdvice(scene, owner, balancer)}`),
-    contradiction && peril('grace-too-short', `${contradiction.message} (terminationGracePeriodSeconds)`),
-    balancer && sleep < balancer.sleepSeconds && lag(scene, owner, balancer, sleep),
-    balancer && missingGate(scene, balancer),
-    sidecar && peril('sidecar-stops-first', sidecar.message),
+      risk('no-sleep', `${sender} still sends requests when a pod stops`, sleepAdvice(workload, owner, balancer)),
+    contradiction &&
+      risk('grace-too-short', ...factAndAdvice(`${contradiction.message} (terminationGracePeriodSeconds)`)),
+    balancer && sleep < balancer.sleepSeconds && lag(workload, owner, balancer, sleep),
+    balancer && missingGate(workload, balancer),
+    sidecar && risk('sidecar-stops-first', ...factAndAdvice(sidecar.message)),
   ].filter((found) => !!found);
+}
+
+/** A finding's message ends with what to do. */
+function factAndAdvice(message: string): [fact: string, advice: string] {
+  const [, fact = message, advice = ''] = /^(.*?)[;:] (.*)$/s.exec(message) ?? [];
+  return [fact, advice];
 }
 
 /** The containers that get the requests. A port need not be declared, so where one is not, any may. */
@@ -86,19 +93,24 @@ function withLeadingSleeps(template: PodTemplate): PodTemplate {
   return { ...template, spec: { ...template.spec, containers } };
 }
 
-const hasFinding = ({ findings }: Scene, ...codes: FindingCode[]): boolean =>
+const hasFinding = ({ findings }: WorkloadState, ...codes: FindingCode[]): boolean =>
   findings.some(({ code }) => codes.includes(code));
 
 /** steadyroll withholds its sleep because of a grace period, which only the owner can raise. */
-const lacksRoom = (scene: Scene): boolean =>
-  hasFinding(scene, 'sleep-written-grace', 'sleep-no-room', 'sleep-unknown-drain');
+const lacksRoom = (workload: WorkloadState): boolean =>
+  hasFinding(workload, 'sleep-written-grace', 'sleep-no-room', 'sleep-unknown-drain');
 
 /** A grace of ours grows with the sleep. Any other does not. */
-const hasOwnersGrace = (scene: Scene): boolean =>
-  scene.input.writtenGrace !== undefined && !hasFinding(scene, 'grace-set');
+const hasOwnersGrace = (workload: WorkloadState): boolean =>
+  workload.input.writtenGrace !== undefined && !hasFinding(workload, 'grace-set');
 
 /** The grace periods that leave each program the time that it has today, once its sleep goes from `now` to `wanted`. */
-function gracesFor({ input, settings, template }: Scene, owner: OwnerShutdown, now: number, wanted: number): string {
+function gracesFor(
+  { input, settings, template }: WorkloadState,
+  owner: OwnerShutdown,
+  now: number,
+  wanted: number,
+): string {
   const raised = (grace: number, drain: number | undefined): string =>
     `terminationGracePeriodSeconds: ${graceWithSleep(settings.shutdown, wanted, grace - now, drain)}`;
   const ofProbes = template.spec.containers.flatMap((container) =>
@@ -111,46 +123,58 @@ function gracesFor({ input, settings, template }: Scene, owner: OwnerShutdown, n
   return [raised(input.writtenGrace ?? KUBERNETES_GRACE_SECONDS, owner.drain), ...ofProbes].join(', and ');
 }
 
-function writeSleep(scene: Scene, owner: OwnerShutdown, wanted: number): string {
+function writeSleep(workload: WorkloadState, owner: OwnerShutdown, wanted: number): string {
   // A hook has one handler, so a sleep would replace the owner's.
-  const which = scene.template.spec.containers.some(hasHook) ? ' that has no preStop hook' : '';
-  return `write lifecycle.preStop.sleep.seconds: ${wanted} on each container${which}, and ${gracesFor(scene, owner, 0, wanted)}`;
+  const which = workload.template.spec.containers.some(hasHook) ? ' that has no preStop hook' : '';
+  return `write lifecycle.preStop.sleep.seconds: ${wanted} on each container${which}, and ${gracesFor(workload, owner, 0, wanted)}`;
 }
 
-function sleepAdvice(scene: Scene, owner: OwnerShutdown, balancer: LoadBalancer | undefined): string {
-  const wanted = Math.max(scene.settings.shutdown.preStopSeconds, balancer?.sleepSeconds ?? 0);
-  if (lacksRoom(scene)) return writeSleep(scene, owner, wanted);
-  if (hasFinding(scene, 'sleep-not-serving')) {
+function sleepAdvice(workload: WorkloadState, owner: OwnerShutdown, balancer: LoadBalancer | undefined): string {
+  const wanted = Math.max(workload.settings.shutdown.preStopSeconds, balancer?.sleepSeconds ?? 0);
+  if (lacksRoom(workload)) return writeSleep(workload, owner, wanted);
+  if (hasFinding(workload, 'sleep-not-serving')) {
     // With a port declared, a written grace would be the next reason to withhold it.
-    return hasOwnersGrace(scene) ? writeSleep(scene, owner, wanted) : 'declare its port, and steadyroll adds a sleep';
+    return hasOwnersGrace(workload)
+      ? writeSleep(workload, owner, wanted)
+      : 'declare its port, and steadyroll adds a sleep';
   }
-  const withheld = scene.findings.find(({ code, outcome }) => code.startsWith('sleep-') && outcome === 'withheld');
+  const withheld = workload.findings.find(({ code, outcome }) => code.startsWith('sleep-') && outcome === 'withheld');
   if (withheld && withheld.code !== 'sleep-owner-hook') return `steadyroll adds ${withheld.message}`;
-  const graces = hasOwnersGrace(scene) ? `, and write ${gracesFor(scene, owner, 0, wanted)}` : '';
+  const graces = hasOwnersGrace(workload) ? `, and write ${gracesFor(workload, owner, 0, wanted)}` : '';
   return `add lifecycle.preStop.sleep.seconds: ${wanted} to the container that serves${graces}`;
 }
 
-function lagAdvice(scene: Scene, owner: OwnerShutdown, now: number, wanted: number): string {
-  if (lacksRoom(scene)) return writeSleep(scene, owner, wanted);
-  const graces = hasOwnersGrace(scene) ? `, and write ${gracesFor(scene, owner, now, wanted)}` : '';
-  return hasFinding(scene, 'sleep-owner-hook')
+function lagAdvice(workload: WorkloadState, owner: OwnerShutdown, now: number, wanted: number): string {
+  if (lacksRoom(workload)) return writeSleep(workload, owner, wanted);
+  const graces = hasOwnersGrace(workload) ? `, and write ${gracesFor(workload, owner, now, wanted)}` : '';
+  return hasFinding(workload, 'sleep-owner-hook')
     ? `raise its preStop sleep to ${wanted}s${graces || ' or more'}`
     : `set the annotation ${ANNOTATIONS.sleepSeconds}: "${wanted}"${graces || ', or more'}`;
 }
 
-function lag(scene: Scene, owner: OwnerShutdown, { name, sleepSeconds }: LoadBalancer, sleep: number): Peril {
-  const advice = lagAdvice(scene, owner, sleep, sleepSeconds);
-  return peril(
+function lag(
+  workload: WorkloadState,
+  owner: OwnerShutdown,
+  { name, sleepSeconds }: LoadBalancer,
+  sleep: number,
+): PartialRisk {
+  const advice = lagAdvice(workload, owner, sleep, sleepSeconds);
+  return risk(
     'load-balancer-lag',
-    `${name} sends requests for ${sleepSeconds}s or longer, and the pod sleeps ${sleep}s: ${advice}`,
+    `${name} sends requests for ${sleepSeconds}s or longer, and the pod sleeps ${sleep}s`,
+    advice,
   );
 }
 
-function missingGate({ facts, namespace, template }: Scene, { name, gateLabel }: LoadBalancer): Peril | undefined {
+function missingGate(
+  { facts, namespace, template }: WorkloadState,
+  { name, gateLabel }: LoadBalancer,
+): PartialRisk | undefined {
   if (!gateLabel || labelsOfNamespace(facts, namespace)[gateLabel] === 'enabled' || template.spec.readinessGates)
     return undefined;
-  return peril(
+  return risk(
     'no-readiness-gate',
-    `a new pod is Ready before ${name} uses it: label the namespace ${gateLabel}=enabled`,
+    `a new pod is Ready before ${name} uses it`,
+    `label the namespace ${gateLabel}=enabled`,
   );
 }

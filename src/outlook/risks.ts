@@ -33,28 +33,48 @@ export const RISKS = {
   'budgets-overlap': ['stuck', 'one budget only', 'Drain: two budgets select the same pod, and the API server refuses its eviction.'],
   'unready-pods-block': ['stuck', 'ready pods, or AlwaysAllow', 'Drain: pods that are not ready have used up the budget.'],
   'nowhere-to-go': ['stuck', 'another node to go to', 'Drain: no other node can take an evicted pod.'],
+  'not-replaced': ['stuck', 'a controller that can create pods', "Drain: an evicted pod's controller is refused new pods, or waits for a pod that is not ready."],
+  'webhook-down': ['stuck', 'an admission webhook that stays up', 'Drain: a webhook on pods with `failurePolicy: Fail` loses all its own pods, so no replacement can be created.'],
+  'comes-back': ['stuck', 'a pod that stays off drained nodes', 'Drain: the new pod tolerates the cordon or names its node, and is put back there.'],
+  'bare-pod': ['stuck', 'a controller', 'Drain: kubectl refuses a pod with no controller. With `--force`, nothing replaces it.'],
+  'do-not-disrupt': ['stuck', 'no opt-out from its autoscaler', 'Drain: an annotation on the pod or its node keeps Karpenter or cluster-autoscaler from removing the node.'],
+  'not-safe-to-evict': ['stuck', 'the safe-to-evict annotation', 'Drain: cluster-autoscaler leaves the node for local data, an unknown controller, or a kube-system pod with no budget.'],
+  'node-unreachable': ['stuck', 'a node that answers', 'Drain: no kubelet confirms that the pod has stopped.'],
+  'quorum': ['outage', 'a budget that keeps a majority', 'Drain: half or more of a StatefulSet of three or more can go at once.'],
+  'preempted': ['outage', 'room for pods of higher priority', 'Drain: a displaced pod of higher priority fits on no node, and can take the place of these.'],
+  'local-data': ['lossy', 'no data in an emptyDir', 'Drain: the contents of an `emptyDir` are lost. kubectl needs `--delete-emptydir-data`.'],
+  'job-interrupted': ['lossy', 'time to finish', "Drain: a Job's pod is evicted, and its work starts again."],
+  'switchover': ['lossy', 'clients that reconnect', 'Drain: CloudNativePG promotes a replica in place of the primary.'],
   'unseen': ['unknown', 'rights to its neighbours, or rendered files', 'A neighbour could not be read, or a later tool fills in the replica count.'],
 } as const satisfies Record<string, RiskRow>;
 
 export type RiskCode = keyof typeof RISKS;
 
+export interface Remedy {
+  /** What to do, in one line that names the field or annotation. */
+  readonly summary: string;
+}
+
 export interface Risk {
   readonly code: RiskCode;
   readonly event: Disruption;
   readonly outlook: Outlook;
-  /** One line that says what will happen, and which field or annotation to set. */
+  /** One line: what will happen, and then the remedy's summary. */
   readonly message: string;
+  readonly remedy: Remedy;
+  /** It depends on which node the scheduler picks, or on the order of the evictions. The message then says "can". */
+  readonly isPossible?: true;
 }
 
 /** A risk before it is filed under a deploy or a drain. */
-export type Peril = Omit<Risk, 'event'>;
+export type PartialRisk = Omit<Risk, 'event'>;
 
-export function peril(code: RiskCode, message: string, outlook: Outlook = RISKS[code][0]): Peril {
-  return { code, outlook, message };
+export function risk(code: RiskCode, fact: string, summary: string, outlook: Outlook = RISKS[code][0]): PartialRisk {
+  return { code, outlook, message: `${fact}: ${summary}`, remedy: { summary } };
 }
 
-export function gravest(perils: readonly Peril[]): Outlook {
-  return OUTLOOKS.findLast((outlook) => perils.some((each) => each.outlook === outlook)) ?? 'safe';
+export function gravest(risks: readonly PartialRisk[]): Outlook {
+  return OUTLOOKS.findLast((outlook) => risks.some((each) => each.outlook === outlook)) ?? 'safe';
 }
 
 /** Some pod stays ready, and it ends. */

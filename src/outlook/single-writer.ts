@@ -19,7 +19,8 @@ const programOf = (image: unknown): string =>
 export function whyStateful({ kind, template: { spec } }: Workload): string | undefined {
   const volume = claimedVolume(spec) ?? writableHostVolume(spec);
   if (volume) return `it writes to volume ${volume.name}`;
-  if (kind.behavesLike === 'StatefulSet') return `it is a ${kind.kind}`;
+  if (kind.behavesLike === 'StatefulSet')
+    return kind.resource ? `it is a ${kind.kind}` : `it belongs to a ${kind.kind}`;
   const store = spec.containers
     .flatMap(({ image, name }) => [programOf(image), name])
     .find((program) => DATA_STORE.test(program));

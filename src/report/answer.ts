@@ -1,5 +1,5 @@
 /** The answer that opens a report: how many workloads survive, today and with steadyroll, and what the rest need. */
-import type { Prospects } from '../outlook/outlook.ts';
+import type { Outlooks } from '../outlook/outlook.ts';
 import { type Disruption, OUTLOOKS, type Outlook, RISKS, type RiskCode, survives } from '../outlook/risks.ts';
 import type { WorkloadReport } from './report.ts';
 import { gravestFirst, mergedRisks } from './risks.ts';
@@ -32,14 +32,14 @@ export interface Answer extends Tally {
   readonly needs: readonly Need[];
 }
 
-function tally(all: readonly Prospects[], events: readonly Disruption[]): Tally {
-  const count = (test: (prospects: Prospects) => boolean): number =>
-    all.reduce((sum, prospects) => sum + Number(test(prospects)), 0);
+function tally(all: readonly Outlooks[], events: readonly Disruption[]): Tally {
+  const count = (test: (outlooks: Outlooks) => boolean): number =>
+    all.reduce((sum, outlooks) => sum + Number(test(outlooks)), 0);
   const byOutlook = (event: Disruption): object =>
-    Object.fromEntries(OUTLOOKS.map((outlook) => [outlook, count((prospects) => prospects[event] === outlook)]));
+    Object.fromEntries(OUTLOOKS.map((outlook) => [outlook, count((outlooks) => outlooks[event] === outlook)]));
   return {
-    survive: count((prospects) => events.every((event) => survives(prospects[event]))),
-    safe: count((prospects) => events.every((event) => (prospects[event] ?? 'safe') === 'safe')),
+    survive: count((outlooks) => events.every((event) => survives(outlooks[event]))),
+    safe: count((outlooks) => events.every((event) => (outlooks[event] ?? 'safe') === 'safe')),
     ...Object.fromEntries(events.map((event) => [event, byOutlook(event)])),
   };
 }

@@ -1,5 +1,5 @@
 /** The report as versioned JSON. Every field is named here, so that no change to the model alters the format unseen. */
-import type { Forecast } from '../outlook/outlook.ts';
+import type { WorkloadOutlook } from '../outlook/outlook.ts';
 import type { Timeline } from '../rules/shutdown/timeline.ts';
 import { printable } from '../terminal/text.ts';
 import { type Change, describePath } from './changes.ts';
@@ -16,7 +16,7 @@ export function* renderJson(report: Report): Generator<string> {
     tool: { name: 'steadyroll', version: report.toolVersion },
     source: report.source,
     subject: report.subject,
-    node: report.node,
+    node: report.rehearsal?.nodes.length === 1 ? report.rehearsal.nodes[0] : undefined,
     takenAt: report.takenAt,
     notes: report.notes,
     summary: summarise(report.workloads, eventsOf(report)),
@@ -64,11 +64,18 @@ function shapeWorkload(workload: WorkloadReport): object {
   };
 }
 
-function shapeOutlook({ deploy, drain, risks, today, gainsFromHold }: Forecast): object {
+function shapeOutlook({ deploy, drain, risks, today, gainsFromHold }: WorkloadOutlook): object {
   return {
     deploy,
     drain,
-    risks: risks.map(({ code, event, outlook, message }) => ({ code, event, outlook, message })),
+    risks: risks.map(({ code, event, outlook, message, isPossible, remedy }) => ({
+      code,
+      event,
+      outlook,
+      message,
+      possible: isPossible,
+      remedy,
+    })),
     today: { deploy: today.deploy, drain: today.drain },
     gainsFromHold,
   };

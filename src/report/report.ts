@@ -1,7 +1,8 @@
 /** What an audit found. Every format is a view of this, and nothing in it holds an env value of the owner's. */
 
 import type { WeighedFinding } from '../outlook/gains.ts';
-import type { Forecast } from '../outlook/outlook.ts';
+import type { WorkloadOutlook } from '../outlook/outlook.ts';
+import type { Rehearsal } from '../outlook/rehearsal.ts';
 import type { Outlook, Risk } from '../outlook/risks.ts';
 import type { Timeline } from '../rules/shutdown/timeline.ts';
 import type { Mode } from '../workload/names.ts';
@@ -31,7 +32,7 @@ export interface ReportedRisk extends Risk {
   readonly line?: number | undefined;
 }
 
-export interface ReportedForecast extends Forecast {
+export interface ReportedOutlook extends WorkloadOutlook {
   readonly risks: readonly ReportedRisk[];
 }
 
@@ -53,7 +54,7 @@ export interface WorkloadReport {
   readonly maxSurge?: IntOrPercent | undefined;
   readonly timeline?: Timeline | undefined;
   /** Absent for a workload with no pod template that can be read. */
-  readonly outlook?: ReportedForecast | undefined;
+  readonly outlook?: ReportedOutlook | undefined;
 }
 
 /** Something that the audit could not look at. `denied` is RBAC's doing; `unreadable` is bad input; `skipped` is no whole workload. */
@@ -75,8 +76,8 @@ export interface Report {
   readonly source: 'files' | 'cluster';
   /** What was audited, in a few words: the paths, or the context and its namespaces. */
   readonly subject: string;
-  /** Only the drain of this node is in question. */
-  readonly node?: string | undefined;
+  /** Only this drain is in question. */
+  readonly rehearsal?: Rehearsal | undefined;
   /** When the cluster was read. A report on files has no time, so that the same files give the same bytes. */
   readonly takenAt?: string | undefined;
   /** A sentence each: which policy was used, and what was assumed. */

@@ -5,8 +5,8 @@ import type { Kind } from '../workload/kinds.ts';
 import type { Report, ReportedRisk, WorkloadReport } from './report.ts';
 
 /** What the report is asked about. */
-export const eventsOf = ({ node }: Pick<Report, 'node'>): readonly Disruption[] =>
-  node === undefined ? DISRUPTIONS : ['drain'];
+export const eventsOf = ({ rehearsal }: Pick<Report, 'rehearsal'>): readonly Disruption[] =>
+  rehearsal === undefined ? DISRUPTIONS : ['drain'];
 
 export interface MergedRisk extends Omit<ReportedRisk, 'event'> {
   readonly events: Disruption[];
@@ -18,11 +18,13 @@ export const gravestFirst = (left: { outlook: Outlook }, right: { outlook: Outlo
 /** The gravest first, and once where a deploy and a drain say the same. */
 export function mergedRisks(workload: WorkloadReport, events: readonly Disruption[]): MergedRisk[] {
   const merged: MergedRisk[] = [];
-  for (const { event, code, outlook, message, line } of workload.outlook?.risks ?? []) {
+  for (const { event, ...found } of workload.outlook?.risks ?? []) {
     if (!events.includes(event)) continue;
-    const same = merged.find((risk) => risk.code === code && risk.outlook === outlook && risk.message === message);
+    const same = merged.find(
+      (risk) => risk.code === found.code && risk.outlook === found.outlook && risk.message === found.message,
+    );
     if (same) same.events.push(event);
-    else merged.push({ events: [event], code, outlook, message, line });
+    else merged.push({ events: [event], ...found });
   }
   return merged.sort(gravestFirst);
 }
@@ -40,6 +42,7 @@ export function sectionOfRisk(code: RiskCode, { strategy, template, selector, re
     case 'shared-host':
       return strategy?.path ?? replicas;
     case 'single-writer-volume':
+    case 'local-data':
       return [...pod, 'volumes'];
     case 'no-readiness-probe':
     case 'no-sleep':
@@ -47,8 +50,10 @@ export function sectionOfRisk(code: RiskCode, { strategy, template, selector, re
     case 'grace-too-short':
       return [...pod, 'terminationGracePeriodSeconds'];
     case 'sidecar-stops-first':
+    case 'do-not-disrupt':
       return [...template, 'metadata', 'annotations'];
     case 'nowhere-to-go':
+    case 'comes-back':
       return pod;
     case 'one-replica':
     case 'one-node':
@@ -57,11 +62,11 @@ export function sectionOfRisk(code: RiskCode, { strategy, template, selector, re
     case 'unseen':
       return replicas;
     case 'no-budget':
+    case 'quorum':
     case 'budget-cannot-count':
     case 'budgets-overlap':
       return selector;
-    case 'load-balancer-lag':
-    case 'no-readiness-gate':
+    default:
       return ['metadata'];
   }
 }

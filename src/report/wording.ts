@@ -1,7 +1,9 @@
 /** The short words that the terminal table and the page share. */
+
 import { DISRUPTIONS, type Disruption, OUTLOOKS, type Outlook, survives } from '../outlook/risks.ts';
 import type { Finding, FindingCode } from '../rules/finding.ts';
 import { isAddingRule, type RuleName } from '../rules/rules.ts';
+import { listNames } from '../workload/wording.ts';
 import type { Answer, Need } from './answer.ts';
 import type { Report, Status, WorkloadReport } from './report.ts';
 import { type Effect, type Gain, isToCome, ruleEffect } from './summary.ts';
@@ -25,9 +27,9 @@ export function outlooksIn(answer: Answer): Outlook[] {
 }
 
 /** The answer in sentences, the headline first. */
-export function answerWords({ node, workloads: all }: Report, answer: Answer): string[] {
+export function answerWords({ rehearsal, workloads: all }: Report, answer: Answer): string[] {
   const { workloads, today, survive, safe, gainFromHold } = answer;
-  const what = node === undefined ? 'a deploy and a node drain' : `a drain of ${node}`;
+  const what = rehearsal ? `a drain of ${listNames(rehearsal.nodes)}` : 'a deploy and a node drain';
   const share = `${figure(today.survive)} of ${figure(workloads)} ${workloads === 1 ? 'workload' : 'workloads'}`;
   const unjudged = all.length - workloads;
   return [

@@ -138,6 +138,7 @@ export interface PodSpec {
   readonly nodeName?: string;
   readonly schedulerName?: string;
   readonly overhead?: Optional<ResourceList>;
+  readonly priority?: number;
   readonly priorityClassName?: string;
   readonly preemptionPolicy?: string;
   readonly activeDeadlineSeconds?: Optional<number>;
@@ -203,6 +204,23 @@ const template = required(map({ metadata, spec: required(podSpec) }));
 
 export function checkTemplate(value: unknown, path: Path): asserts value is PodTemplate {
   enforce(template, value, path);
+}
+
+const terms = map({
+  requiredDuringSchedulingIgnoredDuringExecution: listOfMaps({ labelSelector: selector, namespaceSelector: selector }),
+});
+const scheduling = map({
+  spec: map({
+    tolerations: listOfMaps(),
+    nodeSelector: anyMap,
+    overhead: anyMap,
+    affinity: map({ podAffinity: terms, podAntiAffinity: terms }),
+  }),
+});
+
+/** The fields that only the outlook reads, of a template that `checkTemplate` has passed. */
+export function checkScheduling(value: PodTemplate, path: Path): void {
+  enforce(scheduling, value, path);
 }
 
 /** Init containers with `restartPolicy: Always`: they run as long as the pod, and stop after its other containers. */

@@ -59,3 +59,11 @@ export interface LabelSelector {
   readonly matchLabels?: Optional<StringMap>;
   readonly matchExpressions?: Optional<readonly SelectorRequirement[]>;
 }
+
+export interface Condition {
+  readonly type?: string;
+  readonly status?: string;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastTransitionTime?: string;
+}

@@ -1,8 +1,9 @@
 /** What the roll that a write starts would cost, and when that is a reason to pass the workload over. */
-import { type Neighbourhood, readNeighbourhood } from '../../cluster/neighbours.ts';
+import { type ClusterReading, readClusterState } from '../../cluster/read-state.ts';
 import type { Session } from '../../cluster/session.ts';
 import { decideLive, type LiveWorkload, workloadOf } from '../../cluster/workloads.ts';
 import { gainsNothing } from '../../outlook/gains.ts';
+import { outlookOf } from '../../outlook/outlook.ts';
 import type { Risk } from '../../outlook/risks.ts';
 import { getIn, setIn } from '../../workload/json.ts';
 import type { KubeObject } from '../../workload/types.ts';
@@ -33,12 +34,12 @@ const isDanger = ({ event, outlook }: Risk): boolean =>
 
 /** The neighbours are read once, and only when something would restart. */
 export function restartJudge(session: Session, { mode }: Operation): (restart: Restart) => Promise<RestartCost> {
-  let reading: Promise<Neighbourhood> | undefined;
+  let reading: Promise<ClusterReading> | undefined;
   async function judge(workload: LiveWorkload, result: KubeObject): Promise<RestartCost> {
-    reading ??= readNeighbourhood(session);
+    reading ??= readClusterState(session);
     const decision = { ...decideLive(session, workload, mode), result };
-    const { outlook, findings } = appraise(session, await reading, workload, decision, { isNow: true });
-    const dangers = outlook?.risks.filter(isDanger) ?? [];
+    const { profile, findings } = appraise(session, (await reading).state, workload, decision, { isNow: true });
+    const dangers = profile ? outlookOf(profile).risks.filter(isDanger) : [];
     return { dangers, gainsNothing: mode === 'enforce' && gainsNothing(findings) };
   }
 

@@ -1,14 +1,20 @@
 /** The audit of a live cluster. It only reads, a page at a time, and keeps each workload's entry and nothing else. */
 
 import { PODS } from '../../cluster/discovery.ts';
-import { type Blocker, type Neighbourhood, readNeighbourhood } from '../../cluster/neighbours.ts';
+import { type ClusterReading, readClusterState } from '../../cluster/read-state.ts';
 import type { Session } from '../../cluster/session.ts';
 import { type Denial, groupDenials, type LiveWorkload, listWorkloads } from '../../cluster/workloads.ts';
 import { decide } from '../../engine/decide.ts';
 import type { DecisionRequest } from '../../engine/decision.ts';
 import { staleEnv } from '../../engine/healing.ts';
 import type { Patience } from '../../guard/stall.ts';
+import { isDrained } from '../../model/drain/drainers.ts';
 import { workloadKey } from '../../model/owner.ts';
+import { isActive } from '../../model/state/pod.ts';
+import { asWorkload } from '../../outlook/other-pods.ts';
+import { NodeDrains, outlookOf } from '../../outlook/outlook.ts';
+import { type Profile, profileOf } from '../../outlook/profile.ts';
+import { type RehearsalRequest, rehearsalOf } from '../../outlook/rehearsal.ts';
 import type { Settings } from '../../policy/settings.ts';
 import type { Gap, Report, WorkloadReport } from '../../report/report.ts';
 import { type Finding, finding } from '../../rules/finding.ts';
@@ -29,15 +35,15 @@ import { replicasOnOneNode, stalledRollout } from './pods.ts';
 
 export interface ClusterAuditOptions extends Patience {
   readonly selector?: string | undefined;
-  /** Only the workloads that a drain of this node would move. */
-  readonly node?: string | undefined;
+  /** Only the workloads that this drain would move or meet. */
+  readonly rehearsal?: RehearsalRequest | undefined;
   /** Whether the format shows them. They are most of what a workload's entry holds. */
   readonly keepsChanges: boolean;
   /** Called for each object read, with the count so far. */
   readonly onProgress: (what: string, count: number) => void;
 }
 
-interface Context extends ClusterAuditOptions, Neighbourhood {
+interface Context extends ClusterAuditOptions, ClusterReading {
   readonly session: Session;
   readonly history: History;
 }
@@ -48,39 +54,93 @@ const PAGE_SIZE = 100;
 export async function auditCluster(
   session: Session,
   options: ClusterAuditOptions,
-): Promise<Pick<Report, 'workloads' | 'gaps'>> {
+): Promise<Pick<Report, 'workloads' | 'gaps' | 'rehearsal'>> {
   keepHeapSmall();
   const denials: Denial[] = [];
   const onDenied = (denial: Denial): void => void denials.push(denial);
 
-  const neighbourhood = await readNeighbourhood(session, options.onProgress);
-  const { node } = options;
-  if (node !== undefined && !neighbourhood.neighbours.mayHaveNode(node)) {
-    throw new UserError(printable(`There is no node ${node} in the cluster at ${session.client.server}.`));
-  }
-  const context = { ...options, ...neighbourhood, session, history: clusterHistory(session) };
+  const reading = await readClusterState(session, options.onProgress);
+  const { state } = reading;
+  const missing = options.rehearsal?.nodes.find((node) => !state.isDenied('nodes', '') && !state.nodes.has(node));
+  if (missing !== undefined)
+    throw new UserError(printable(`There is no node ${missing} in the cluster at ${session.client.server}.`));
+  const context = { ...options, ...reading, session, history: clusterHistory(session) };
+
   const entries = new Entries();
+  const profiles = new Map<string, Profile>();
+  /** Those with running pods wait until every workload that shares their nodes is known. */
+  const waiting: Audited[] = [];
+  function take({ entry, profile }: Audited): void {
+    const small = options.keepsChanges ? entry : { ...entry, changes: [] };
+    if (profile?.hasPods || (options.rehearsal && state.podsOf(keyOf(entry)).length > 0)) {
+      if (profile) profiles.set(profile.key, profile);
+      waiting.push({ entry: small, profile });
+    } else if (!options.rehearsal) entries.add({ ...small, outlook: profile && outlookOf(profile) });
+  }
   const unreadable: Gap[] = [];
+  let count = 0;
   for await (const workload of listWorkloads(session, { selector: options.selector, pageSize: PAGE_SIZE, onDenied })) {
     try {
-      const entry = await auditWorkload(workload, context);
-      if (entry) entries.add(options.keepsChanges ? entry : { ...entry, changes: [] });
+      const audited = await auditWorkload(workload, context);
+      if (audited) take(audited);
     } catch (error) {
       if (!(error instanceof MalformedObjectError)) throw error;
       const { namespace, served, name } = workload;
       const message = `${served.kind.kind}/${name} in ${namespace}: ${error.message}`;
       unreadable.push({ reason: 'unreadable', hidesWorkloads: true, namespaces: [namespace], message });
     }
-    options.onProgress('workload', entries.all.length);
+    options.onProgress('workload', ++count);
   }
-  const blocked = neighbourhood.blockers.filter((pod) => node !== undefined && pod.node === node);
+  for (const audited of otherPods(context)) take(audited);
+
+  const rehearsal = options.rehearsal && rehearsalOf(state, profiles, options.rehearsal);
+  const drains = rehearsal?.drains ?? new NodeDrains(state, profiles).of;
+  for (const { entry, profile } of waiting) {
+    if (rehearsal?.affected.has(keyOf(entry)) ?? true)
+      entries.add({ ...entry, outlook: profile && outlookOf(profile, drains) });
+  }
   return {
     workloads: entries.all.sort(byNamespaceAndName),
-    gaps: [...deniedGaps(denials, neighbourhood.denials), ...unreadable, ...blocked.map(blockerGap)],
+    gaps: [...deniedGaps(denials, reading.denials), ...unreadable],
+    rehearsal,
   };
 }
 
-async function auditWorkload(workload: LiveWorkload, around: Context): Promise<WorkloadReport | undefined> {
+interface Audited {
+  readonly entry: WorkloadReport;
+  readonly profile: Profile | undefined;
+}
+
+const keyOf = ({ namespace = '', kind, name }: WorkloadReport): string => workloadKey(namespace, kind, name);
+
+/** The pods of Jobs, of operators and of no controller are drained like any other. */
+function* otherPods({ samples, state, session, selector, rehearsal }: Context): Generator<Audited> {
+  for (const [key, sample] of selector === undefined ? samples : []) {
+    const pods = state.podsOf(key).filter((pod) => isActive(pod) && isDrained(pod));
+    const namespace = pods[0]?.namespace;
+    if (namespace === undefined || namespace !== (session.namespace ?? namespace)) continue;
+    const { object, decision } = asWorkload(sample, pods, session.policy.defaults);
+    const profile = profileOf({
+      object,
+      decision,
+      namespace,
+      facts: session.facts,
+      cluster: state,
+      pods,
+      isRehearsed: !!rehearsal,
+      isOutOfReach: true,
+    });
+    const named = {
+      apiVersion: String(object.apiVersion),
+      kind: String(object.kind),
+      namespace,
+      name: String(object.metadata?.name),
+    };
+    yield { entry: { ...named, status: 'unchanged', findings: [], changes: [] }, profile };
+  }
+}
+
+async function auditWorkload(workload: LiveWorkload, around: Context): Promise<Audited | undefined> {
   const { object, namespace, name } = workload;
   const { policy, facts } = around.session;
   const mode = MODES.find((known) => known === around.session.modeOf(namespace));
@@ -93,14 +153,12 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<W
     ...(mode && mode !== 'audit' && { mode }),
   };
   const pods = around.state.podsOf(workloadKey(namespace, workload.served.kind.kind, name));
-  const { node } = around;
-  const isDrained = workload.served.kind.behavesLike !== 'DaemonSet' && pods.some((pod) => pod.node === node);
-  if (node !== undefined && !isDrained) return undefined;
-
   const isExcluded = around.session.modeOf(namespace) === 'excluded';
   const decision = decide(request);
   const reached = isExcluded ? { ...decision, result: object, findings: [], podTemplate: undefined } : decision;
-  const { outlook, findings } = appraise(around.session, around, workload, reached, { node });
+  const { profile, findings } = appraise(around.session, around.state, workload, reached, {
+    isRehearsed: !!around.rehearsal,
+  });
   const assessment = assess(request, isExcluded ? decision : { ...decision, findings });
   if (!assessment) return undefined;
 
@@ -114,13 +172,8 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<W
     staleEnvFinding(object, kind, settings),
     isSuspect ? await missedByWebhook(object, kind, around.history) : undefined,
   ];
-  return {
-    ...entry,
-    namespace,
-    mode,
-    outlook,
-    findings: [...seen.filter((found) => found !== undefined), ...entry.findings],
-  };
+  const all = [...seen.filter((found) => found !== undefined), ...entry.findings];
+  return { entry: { ...entry, namespace, mode, findings: all }, profile };
 }
 
 /** Only what is wrong with the owner's own values holds without the webhook. */
@@ -159,11 +212,6 @@ function byNamespaceAndName(left: WorkloadReport, right: WorkloadReport): number
   const key = left.namespace === right.namespace ? 'name' : 'namespace';
   const [first = '', second = ''] = [left[key], right[key]];
   return Number(first > second) - Number(first < second);
-}
-
-function blockerGap({ namespace, name, budget }: Blocker): Gap {
-  const message = `The pod ${name} in ${namespace} is of no workload that the audit knows, and its budget ${budget} will block the drain.`;
-  return { reason: 'skipped', hidesWorkloads: false, outlook: 'stuck', namespaces: [namespace], message };
 }
 
 function deniedGaps(ofWorkloads: readonly Denial[], ofNeighbours: readonly Denial[]): Gap[] {

@@ -95,7 +95,10 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
       { ...session, facts },
       {
         selector: flags.selector,
-        node: flags.node,
+        rehearsal:
+          flags.node === undefined
+            ? undefined
+            : { nodes: [flags.node], atOnce: undefined, spare: 0, drainer: 'kubectl' },
         keepsChanges: flags.format === 'table' ? flags.verbose === true : flags.format !== 'sarif',
         now: now.getTime(),
         seconds: { ...samePatience(flags.stalledAfter), unschedulable: 0 },
@@ -112,7 +115,6 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
     return {
       source: 'cluster',
       subject: [`cluster ${session.client.context}`, ...scope].filter(Boolean).join(', '),
-      node: flags.node,
       takenAt: now.toISOString(),
       notes: [
         `Policy: ${session.policyLine}.`,

@@ -2,7 +2,8 @@
 import type { KustomizeTree } from '../../manifests/kustomize/tree.ts';
 import { type Manifest, namespaceOf, type Problem } from '../../manifests/manifest.ts';
 import { desiredPods } from '../../model/pace.ts';
-import { NEIGHBOUR_KINDS, Neighbours, replicaRange } from '../../outlook/neighbours.ts';
+import { ClusterState } from '../../model/state/cluster.ts';
+import { type NeighbourResource, neighbourResourceOf, replicaRange } from '../../model/state/neighbours.ts';
 import { getIn, isObject, type Path } from '../../workload/json.ts';
 import { findKind, type Kind } from '../../workload/kinds.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
@@ -28,8 +29,8 @@ export function readNeighbours(
   found: readonly Found[],
   tree: KustomizeTree,
   fallback: string,
-): { neighbours: Neighbours; problems: Problem[] } {
-  const neighbours = new Neighbours();
+): { cluster: ClusterState; problems: Problem[] } {
+  const cluster = new ClusterState();
   const problems: Problem[] = [];
   const files = new Map<string, string>();
 
@@ -41,9 +42,9 @@ export function readNeighbours(
     return tree.useOf(file, object) ?? (earlier && `${earlier} has another of that name`);
   }
 
-  function add(object: KubeObject, namespace: string): string | undefined {
+  function add(resource: NeighbourResource, object: KubeObject, namespace: string): string | undefined {
     try {
-      return void neighbours.add(object, namespace);
+      return void cluster.add(resource, namespace, object);
     } catch (error) {
       if (!(error instanceof MalformedObjectError)) throw error;
       return error.message;
@@ -53,26 +54,26 @@ export function readNeighbours(
   for (const { file, manifest } of found) {
     const { object, line } = manifest;
     const namespace = namespaceOf(object, fallback);
-    const fault = whyUnsettled(file, object, namespace) ?? add(object, namespace);
+    const resource = neighbourResourceOf(object) as NeighbourResource;
+    const fault = whyUnsettled(file, object, namespace) ?? add(resource, object, namespace);
     if (!fault) continue;
-    const row = NEIGHBOUR_KINDS.find(({ kind }) => kind === object.kind);
-    neighbours.deny(row && 'resource' in row ? row.resource : 'horizontalpodautoscalers', namespace);
+    cluster.deny(resource === 'scaledobjects' ? 'horizontalpodautoscalers' : resource, namespace);
     problems.push({ file, line, message: `the outlook goes without this ${object.kind}: ${fault}` });
   }
-  return { neighbours, problems };
+  return { cluster, problems };
 }
 
 /** A budget may select the pods of several workloads, and of Jobs. */
-export function countPods(neighbours: Neighbours, object: KubeObject, kinds: readonly Kind[], fallback: string): void {
+export function countPods(cluster: ClusterState, object: KubeObject, kinds: readonly Kind[], fallback: string): void {
   const namespace = namespaceOf(object, fallback);
   const kind = findKind(kinds, object);
   const unscaled = UNSCALED_TEMPLATES.get(object.kind);
   const template = kind?.template ?? unscaled;
   const labels = template && getIn(object, [...template, 'metadata', 'labels']);
   if (!isObject(labels)) return;
-  if (unscaled) neighbours.addUnscaledPods(namespace, labels as StringMap);
+  if (unscaled) cluster.declarePods(namespace, labels as StringMap, 'unscaled');
   if (!kind) return;
-  const autoscaler = neighbours.autoscalerOf(namespace, kind.kind, String(object.metadata?.name));
+  const autoscaler = cluster.autoscalerOf(namespace, kind.kind, String(object.metadata?.name));
   const { fewest } = replicaRange(desiredPods(object, kind), autoscaler);
-  neighbours.addPods(namespace, labels as StringMap, fewest, fewest);
+  cluster.declarePods(namespace, labels as StringMap, fewest);
 }

@@ -12,10 +12,11 @@ import {
 import type { ManifestFile } from '../../manifests/read.ts';
 import { StandIns } from '../../manifests/stand-ins.ts';
 import { decideOnManifest } from '../../manifests/unknowns.ts';
+import { neighbourResourceOf } from '../../model/state/neighbours.ts';
 import { weigh } from '../../outlook/gains.ts';
-import { isNeighbour } from '../../outlook/neighbours.ts';
-import { forecast } from '../../outlook/outlook.ts';
-import type { Surroundings } from '../../outlook/scene.ts';
+import { outlookOf } from '../../outlook/outlook.ts';
+import { profileOf } from '../../outlook/profile.ts';
+import type { Context } from '../../outlook/workload-state.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Gap, Report, WorkloadReport } from '../../report/report.ts';
 import { sectionOfRisk } from '../../report/risks.ts';
@@ -67,7 +68,7 @@ async function takeInventory(files: AsyncIterable<ManifestFile>, policy: Policy)
     for (const manifest of objects) {
       const { object } = manifest;
       if (statesFact(object)) all.stated.push(object);
-      if (isNeighbour(object)) all.neighbours.push({ file: name, manifest });
+      if (neighbourResourceOf(object)) all.neighbours.push({ file: name, manifest });
       if (object.kind === 'Service') all.withServices.add(name);
       if (object.apiVersion === 'batch/v1') all.jobs.push(object);
     }
@@ -86,11 +87,11 @@ export async function auditFiles(
   const { gaps, workloads: found, leftAlone, fileOrder, withServices } = inventory;
   const fallback = options.namespace ?? DEFAULT_NAMESPACE;
   const facts = withFactsFrom(options.facts, inventory.stated, fallback);
-  const { neighbours, problems } = readNeighbours(inventory.neighbours, leftAlone.tree, fallback);
+  const { cluster, problems } = readNeighbours(inventory.neighbours, leftAlone.tree, fallback);
   // None is a fault of any workload's, so they leave the exit status alone.
   for (const problem of problems) gaps.push({ ...skipped(problem), outlook: undefined });
   for (const object of [...found.map(({ manifest }) => manifest.object), ...inventory.jobs])
-    countPods(neighbours, object, options.policy.kinds, fallback);
+    countPods(cluster, object, options.policy.kinds, fallback);
   const workloads: WorkloadReport[] = [];
   for (const { file, manifest } of found) {
     const gap = whyNotJudged(file, manifest, leftAlone, options.policy);
@@ -102,7 +103,7 @@ export async function auditFiles(
       const entry = auditManifest(file, manifest, {
         ...options,
         facts,
-        neighbours,
+        cluster,
         mayLackServices: !withServices.has(file),
         isRescaled: leftAlone.tree.isRescaled(manifest.object),
       });
@@ -138,7 +139,7 @@ function whyNotJudged(file: string, manifest: Manifest, leftAlone: LeftAlone, po
 function auditManifest(
   file: string,
   manifest: Manifest,
-  options: FileAuditOptions & Pick<Surroundings, 'neighbours' | 'mayLackServices' | 'isRescaled'>,
+  options: FileAuditOptions & Pick<Context, 'cluster' | 'mayLackServices' | 'isRescaled'>,
 ): WorkloadReport | undefined {
   const { object, line } = manifest;
   const namespace = namespaceOf(object, '') || options.namespace;
@@ -147,8 +148,9 @@ function auditManifest(
   const assessment = assess({ object }, decision);
   if (!assessment) return undefined;
   const { entry, kind } = assessment;
-  const autoscaler = options.neighbours.autoscalerOf(around.namespace, kind.kind, entry.name);
-  const outlook = forecast({ ...around, object, decision });
+  const autoscaler = options.cluster.autoscalerOf(around.namespace, kind.kind, entry.name);
+  const profile = profileOf({ ...around, object, decision });
+  const outlook = profile && outlookOf(profile);
   return {
     ...entry,
     namespace,

@@ -23,11 +23,8 @@ export function countFailing(workloads: readonly WorkloadReport[], level: FailLe
 /** By each risk, so that a graver one does not hide the one that is asked for. */
 export function countAtRisk(report: Report, outlooks: readonly Outlook[]): number {
   const unjudged = report.gaps.filter(({ outlook }) => outlook && outlooks.includes(outlook));
-  const judged = report.workloads.filter((workload) => {
-    const planned = mergedRisks(workload, eventsOf(report)).map(({ outlook }) => outlook);
-    // A node is drained now, before any value that waits has come.
-    const today = report.node === undefined ? undefined : workload.outlook?.today.drain;
-    return outlooks.some((outlook) => outlook === today || planned.includes(outlook));
-  });
+  const judged = report.workloads.filter((workload) =>
+    mergedRisks(workload, eventsOf(report)).some(({ outlook }) => outlooks.includes(outlook)),
+  );
   return judged.length + unjudged.length;
 }

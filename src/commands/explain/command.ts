@@ -3,16 +3,17 @@ import type { Command } from 'commander';
 import { absentOn } from '../../cluster/client.ts';
 import { discoverKinds } from '../../cluster/discovery.ts';
 import { listEvents } from '../../cluster/events.ts';
-import { type Neighbourhood, readNeighbourhood } from '../../cluster/neighbours.ts';
 import { EVENT_TYPES } from '../../cluster/notices.ts';
+import { readClusterState } from '../../cluster/read-state.ts';
 import type { Session } from '../../cluster/session.ts';
 import { decideLive, type LiveWorkload } from '../../cluster/workloads.ts';
 import { fieldAuthors } from '../../engine/field-authors.ts';
+import type { ClusterState } from '../../model/state/cluster.ts';
 import { coloursFor, printable, printLines } from '../../terminal/text.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
 import { UserError } from '../../workload/user-error.ts';
 import { addConnectionFlags, type ConnectionFlags } from '../flags.ts';
-import { appraise } from '../live-outlook.ts';
+import { appraise, outlookAlone } from '../live-outlook.ts';
 import { getWorkload, namesPod, parseReference, workloadOfPod, workloadTitle } from '../select.ts';
 import { sessionLines, withSession } from '../session.ts';
 import { type Explanation, explanationLines } from './text.ts';
@@ -44,7 +45,7 @@ async function runExplain(word: string, flags: ConnectionFlags): Promise<void> {
     const workload = await (pod ? workloadOfPod(session, served, pod) : getWorkload(session, served, reference));
     const colours = coloursFor(process.stdout);
     const explanation = {
-      ...explain(session, await readNeighbourhood(session), workload, pod),
+      ...explain(session, (await readClusterState(session)).state, workload, pod),
       events: await ourEvents(session, workload),
     };
     const lines = [...sessionLines(session, colours), ...explanationLines(explanation, colours)];
@@ -63,19 +64,19 @@ async function ourEvents(
 
 function explain(
   session: Session,
-  around: Neighbourhood,
+  around: ClusterState,
   workload: LiveWorkload,
   pod: string | undefined,
 ): Omit<Explanation, 'events'> {
   const mode = session.modeOf(workload.namespace);
   try {
     const decision = decideLive(session, workload, mode === 'withdraw' ? 'withdraw' : 'enforce');
-    const { outlook, findings } = appraise(session, around, workload, decision);
+    const { profile, findings } = appraise(session, around, workload, decision);
     return {
       workload,
       pod,
       mode,
-      outlook,
+      outlook: outlookAlone(around, profile),
       decision: { ...decision, findings },
       authors: fieldAuthors(workload.object, workload.served.kind, session.policy),
     };

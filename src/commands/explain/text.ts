@@ -5,7 +5,7 @@ import type { LiveWorkload } from '../../cluster/workloads.ts';
 import type { Decision } from '../../engine/decision.ts';
 import type { FieldAuthor } from '../../engine/field-authors.ts';
 import { isPaused } from '../../model/pace.ts';
-import type { Forecast } from '../../outlook/outlook.ts';
+import type { WorkloadOutlook } from '../../outlook/outlook.ts';
 import { DISRUPTIONS } from '../../outlook/risks.ts';
 import type { Resolution } from '../../policy/annotations.ts';
 import { BUILT_IN_SETTINGS } from '../../policy/settings.ts';
@@ -25,7 +25,7 @@ export interface Explanation {
   readonly pod: string | undefined;
   readonly mode: NamespaceMode;
   readonly decision: Decision;
-  readonly outlook: Forecast | undefined;
+  readonly outlook: WorkloadOutlook | undefined;
   readonly authors: readonly FieldAuthor[];
   /** Ours alone. Undefined when they may not be listed. */
   readonly events: readonly KubeEvent[] | undefined;
@@ -107,7 +107,7 @@ function findingLines(findings: readonly Finding[], colours: Colours): string[] 
   return findings.map(({ level }, index) => colourOf[level](lines[index] ?? ''));
 }
 
-function outlookLines(outlook: Forecast | undefined): string[] {
+function outlookLines(outlook: WorkloadOutlook | undefined): string[] {
   return DISRUPTIONS.flatMap((event) => {
     if (!outlook?.[event]) return [];
     const today =

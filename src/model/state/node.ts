@@ -2,14 +2,16 @@
 import { getIn, listAt } from '../../workload/json.ts';
 import { HOSTNAME_KEY } from '../../workload/names.ts';
 import { thousandths } from '../../workload/quantity.ts';
-import type { KubeObject, StringMap } from '../../workload/types.ts';
-import type { Condition } from './pod.ts';
+import type { Condition, KubeObject, StringMap } from '../../workload/types.ts';
 
 export interface Taint {
   readonly key: string;
   readonly value?: string | undefined;
   readonly effect: string;
 }
+
+/** By autoscaler: the annotation that keeps it from removing a node. */
+export type OptOuts = Readonly<Partial<Record<'karpenter' | 'cluster-autoscaler', string | undefined>>>;
 
 export interface NodeState {
   readonly name: string;
@@ -18,6 +20,7 @@ export interface NodeState {
   readonly taints: readonly Taint[];
   /** In thousandths, by resource. */
   readonly allocatable: Readonly<Record<string, number>>;
+  readonly optOuts: OptOuts;
   /** When its kubelet last stopped rejecting pods for want of disk or process ids. Infinite while it still does. */
   readonly pressureUntil: number;
 }
@@ -26,6 +29,19 @@ export const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 
 
 /** Under memory pressure, the kubelet still admits a DaemonSet's pods. */
 const REJECTING_CONDITIONS: readonly unknown[] = ['DiskPressure', 'PIDPressure'];
+
+export const CLUSTER_AUTOSCALER_PREFIX = 'cluster-autoscaler.kubernetes.io/';
+const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
+
+/** Of a node or a pod. Karpenter's is the same on both, and newer releases also take a duration for it. */
+export function optOutsOf({ metadata }: KubeObject, key: string, value: string): OptOuts {
+  const annotations = metadata?.annotations ?? {};
+  const name = CLUSTER_AUTOSCALER_PREFIX + key;
+  return {
+    karpenter: /^(true|\d.*)$/.test(annotations[DO_NOT_DISRUPT] ?? '') ? DO_NOT_DISRUPT : undefined,
+    'cluster-autoscaler': annotations[name] === value ? `${name}: "${value}"` : undefined,
+  };
+}
 
 export function nodeStateOf(node: KubeObject): NodeState {
   const taints = (listAt(node, ['spec', 'taints']) as Taint[]).map(({ key, value, effect }) => ({
@@ -42,18 +58,25 @@ export function nodeStateOf(node: KubeObject): NodeState {
     labels: node.metadata?.labels ?? {},
     taints: getIn(node, ['spec', 'unschedulable']) ? [...taints, CORDON] : taints,
     allocatable: Object.fromEntries(allocatable.map(([resource, amount]) => [resource, thousandths(amount)])),
+    optOuts: optOutsOf(node, 'scale-down-disabled', 'true'),
     pressureUntil: Math.max(0, ...pressureEnds),
   };
 }
 
-/** Karpenter's taint, the one that it had before 1.0, and cluster-autoscaler's. Neither cordons. */
-const REMOVAL_TAINTS = ['karpenter.sh/disrupted', 'karpenter.sh/disruption', 'ToBeDeletedByClusterAutoscaler'];
+/** Neither autoscaler cordons. */
+export const KARPENTER_TAINT = 'karpenter.sh/disrupted';
+export const CLUSTER_AUTOSCALER_TAINT = 'ToBeDeletedByClusterAutoscaler';
+/** The second is Karpenter's before 1.0. */
+const REMOVAL_TAINTS = [KARPENTER_TAINT, 'karpenter.sh/disruption', CLUSTER_AUTOSCALER_TAINT];
 const marksRemoval = ({ key }: Taint): boolean => REMOVAL_TAINTS.includes(key);
 const marksLeaving = (taint: Taint): boolean => taint.key === CORDON.key || marksRemoval(taint);
 
 export const isRemovedByAutoscaler = ({ taints }: NodeState): boolean => taints.some(marksRemoval);
 
 export const isLeaving = ({ taints }: NodeState): boolean => taints.some(marksLeaving);
+
+export const isUnreachable = ({ taints }: NodeState): boolean =>
+  taints.some(({ key }) => key === 'node.kubernetes.io/unreachable');
 
 /** A healthy node like this one, which is not leaving. Kubernetes' own taints tell of the old node's condition. */
 export function replacementFor(node: NodeState, name: string): NodeState {

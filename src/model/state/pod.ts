@@ -1,20 +1,14 @@
 /** The little that is kept of a Pod: whose it is, where it runs, and what keeps it from serving. No I/O. */
 
+import { getIn } from '../../workload/json.ts';
 import type { Kind } from '../../workload/kinds.ts';
-import type { PodSpec } from '../../workload/pod.ts';
-import type { KubeObject, StringMap } from '../../workload/types.ts';
+import type { PodSpec, Volume } from '../../workload/pod.ts';
+import type { Condition, KubeObject, StringMap } from '../../workload/types.ts';
 import { ownerOf, workloadKey } from '../owner.ts';
 import { type Hold, holdOn, originOf } from './hold-mark.ts';
 import { type Needs, needsOf, nodeTermsOf } from './needs.ts';
+import { CLUSTER_AUTOSCALER_PREFIX, type OptOuts, optOutsOf } from './node.ts';
 import { shared } from './shared.ts';
-
-export interface Condition {
-  readonly type?: string;
-  readonly status?: string;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly lastTransitionTime?: string;
-}
 
 export interface ContainerStatus {
   readonly name: string;
@@ -59,12 +53,23 @@ export interface Trouble {
   readonly detail?: string | undefined;
 }
 
+/** What a drainer or a preemption goes by. */
+export interface EvictionFacts {
+  readonly hasEmptyDir: boolean;
+  /** A hostPath, or an emptyDir that is not in memory, unless cluster-autoscaler is told that it can go. */
+  readonly hasLocalData: boolean;
+  readonly isSafeToEvict: boolean;
+  readonly optOuts: OptOuts;
+  readonly priority: number;
+  readonly preempts: boolean;
+}
+
 export interface PodState {
   readonly namespace: string;
   readonly name: string;
   readonly uid: string | undefined;
-  /** The `workloadKey` of its workload. */
-  readonly owner: string | undefined;
+  /** The `workloadKey` of its workload, or else of its controller, or else of the pod itself. */
+  readonly owner: string;
   /** Where it runs; or, for a DaemonSet's pod, where it is meant to. */
   readonly node: string | undefined;
   readonly created: number;
@@ -74,6 +79,7 @@ export interface PodState {
   readonly generation: string | undefined;
   readonly labels: StringMap;
   readonly needs: Needs;
+  readonly eviction: EvictionFacts;
   readonly phase: string;
   /** The names of the PersistentVolumeClaims that it mounts. */
   readonly claims: readonly string[];
@@ -84,6 +90,8 @@ export interface PodState {
   /** It is detached from its ReplicaSet, and waits to be evicted. */
   readonly hold: Hold | undefined;
 }
+
+export const ownerKindOf = ({ owner }: PodState): string => owner.split('/')[1] ?? '';
 
 /** Its controller counts it among its pods. */
 export const isActive = ({ trouble }: PodState): boolean => trouble?.is !== 'terminating' && trouble?.is !== 'failed';
@@ -112,12 +120,13 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
     namespace,
     name,
     uid,
-    owner: owner && workloadKey(namespace, owner.kind, owner.name),
+    owner: workloadKey(namespace, owner?.kind ?? 'Pod', owner?.name ?? name),
     node: pod.spec?.nodeName ?? intendedNode(pod),
     created,
     revision: owner?.revision,
     generation: labels?.['pod-template-generation'],
     ...labelsAndNeedsOf(pod, owner?.kind === 'DaemonSet'),
+    eviction: shared(evictionFactsOf(pod)) as EvictionFacts,
     phase: pod.status?.phase ?? 'Pending',
     claims: claims?.length ? claims : NONE,
     trouble,
@@ -140,6 +149,23 @@ function labelsAndNeedsOf(
   return {
     labels: labels ?? {},
     needs: { ...needsOf({ containers: [] }, '', {}), requests: { pods, cpu, memory }, unknown },
+  };
+}
+
+function evictionFactsOf(pod: Pod): EvictionFacts {
+  const { volumes, priority, preemptionPolicy } = pod.spec ?? {};
+  const annotation = (key: string): string =>
+    String(pod.metadata?.annotations?.[CLUSTER_AUTOSCALER_PREFIX + key] ?? '');
+  const mayGo = annotation('safe-to-evict-local-volumes').split(',');
+  const isLocal = ({ name, hostPath, emptyDir }: Volume): boolean =>
+    !mayGo.includes(name) && !!(hostPath || (emptyDir && getIn(emptyDir, ['medium']) !== 'Memory'));
+  return {
+    hasEmptyDir: !!volumes?.some((volume) => 'emptyDir' in volume),
+    hasLocalData: !!volumes?.some(isLocal),
+    isSafeToEvict: annotation('safe-to-evict') === 'true',
+    optOuts: optOutsOf(pod, 'safe-to-evict', 'false'),
+    priority: Number(priority) || 0,
+    preempts: preemptionPolicy !== 'Never',
   };
 }
 

@@ -14,21 +14,21 @@ export class SelectorIndex<Item> {
   readonly #buckets = new Map<string, Entry<Item>[]>();
 
   /** It is filed under the one requirement that the fewest others share, since every match must meet that too. */
-  add(namespace: string, requirements: readonly LabelRequirement[], item: Item): void {
+  add(requirements: readonly LabelRequirement[], item: Item): void {
     const choices = requirements.flatMap(({ key, operator, values }) => {
-      if (operator === 'In') return [[...new Set(values)].map((value) => `${namespace} ${key}=${value}`)];
-      return operator === 'Exists' ? [[`${namespace} ${key}`]] : [];
+      if (operator === 'In') return [[...new Set(values)].map((value) => `${key}=${value}`)];
+      return operator === 'Exists' ? [[key]] : [];
     });
     const load = (names: string[]): number =>
       names.reduce((sum, name) => sum + (this.#buckets.get(name)?.length ?? 0), 0);
-    const [names = [`${namespace} ${ANY}`]] = choices.sort((left, right) => load(left) - load(right));
+    const [names = [ANY]] = choices.sort((left, right) => load(left) - load(right));
     const entry = { requirements, item };
     for (const name of names) if (!this.#buckets.get(name)?.push(entry)) this.#buckets.set(name, [entry]);
   }
 
-  matching(namespace: string, labels: Optional<StringMap>): Item[] {
+  matching(labels: Optional<StringMap>): Item[] {
     return [ANY, ...Object.entries(labels ?? {}).flatMap(([key, value]) => [key, `${key}=${value}`])]
-      .flatMap((name) => this.#buckets.get(`${namespace} ${name}`) ?? [])
+      .flatMap((name) => this.#buckets.get(name) ?? [])
       .filter(({ requirements }) => requirements.every((requirement) => meetsRequirement(labels, requirement)))
       .map(({ item }) => item);
   }

@@ -1,6 +1,6 @@
 /** Cloud load balancers that send to pods directly, and so learn late that one is leaving. */
-import { getIn, listAt } from '../workload/json.ts';
-import type { KubeObject } from '../workload/types.ts';
+import { getIn, listAt } from '../../workload/json.ts';
+import type { KubeObject } from '../../workload/types.ts';
 
 export interface LoadBalancer {
   readonly name: string;

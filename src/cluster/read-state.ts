@@ -1,0 +1,99 @@
+/** Reads from a cluster what the model needs. What RBAC denies is noted, and the rest is read all the same. */
+import { ClusterState } from '../model/state/cluster.ts';
+import { NEIGHBOUR_RESOURCES, NEIGHBOURS } from '../model/state/neighbours.ts';
+import { nodeStateOf } from '../model/state/node.ts';
+import { ownerKindOf, type Pod, podStateOf } from '../model/state/pod.ts';
+import type { KubeObject } from '../workload/types.ts';
+import { readHasClusterAutoscaler } from './autoscaler.ts';
+import { absentOn, type ClusterClient, hasStatus } from './client.ts';
+import { type Address, NODES, PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
+import { readHoldService } from './installation.ts';
+import type { Session } from './session.ts';
+import { type Denial, listInScope } from './workloads.ts';
+
+/** A real Node is 10 kB or more. */
+const NODE_PAGE_SIZE = 100;
+
+export interface ClusterReading {
+  readonly state: ClusterState;
+  readonly denials: readonly Denial[];
+  /** One pod of each controller that is no workload of the policy's, such as a Job or an operator, by `workloadKey`. */
+  readonly samples: ReadonlyMap<string, Pod>;
+}
+
+type OnProgress = (kind: string, count: number) => void;
+
+export async function readClusterState(session: Session, onProgress?: OnProgress): Promise<ClusterReading> {
+  const { client, policy, installation, facts, namespaces } = session;
+  const state = new ClusterState();
+  const denials: Denial[] = [];
+  const samples = new Map<string, Pod>();
+  const onDenied = (denial: Denial): void => {
+    denials.push(denial);
+    state.deny(denial.resource, denial.namespace);
+  };
+  async function read(
+    kind: string,
+    objects: AsyncIterable<KubeObject>,
+    take: (object: KubeObject) => void,
+  ): Promise<void> {
+    let count = 0;
+    for await (const object of objects) {
+      take(object);
+      onProgress?.(kind, ++count);
+    }
+  }
+  // Pods of any namespace take up room and serve webhooks, so these two are read whatever the scope.
+  const everywhere = {
+    ...session,
+    namespace: undefined,
+    namespaces: { ...namespaces, complete: namespaces.complete && !session.namespace },
+  };
+
+  for (const resource of NEIGHBOUR_RESOURCES) {
+    const { kind, apiVersion, is } = NEIGHBOURS[resource];
+    if (is === 'files' || (is === 'custom' && !(await isServed(client, apiVersion)))) continue;
+    const address = { apiVersion, resource };
+    const objects =
+      is === 'cluster-wide'
+        ? listClusterWide(client, address, state)
+        : listInScope(resource === 'services' ? everywhere : session, address, { onDenied });
+    await read(kind, objects, (object) => state.add(resource, object.metadata?.namespace ?? '', object));
+  }
+  await read('node', listClusterWide(client, NODES, state), (node) =>
+    state.nodes.set(String(node.metadata?.name), nodeStateOf(node)),
+  );
+  const known = new Set(['Node', ...policy.kinds.map(({ kind }) => kind)]);
+  await read('pod', listInScope(everywhere, PODS, { query: UNFINISHED_PODS, onDenied }), (object) => {
+    const pod = podStateOf(object, policy.kinds);
+    state.addPod(pod);
+    if (!known.has(ownerKindOf(pod)) && !samples.has(pod.owner)) samples.set(pod.owner, sampleOf(object));
+  });
+  for (const [name, labels] of namespaces.labels) state.namespaceLabels.set(name, labels);
+  state.hasAutoscaler = !!facts.hasKarpenter || (await readHasClusterAutoscaler(client));
+  state.holdService = await readHoldService(client, installation);
+  return { state, denials, samples };
+}
+
+function sampleOf({ metadata, spec }: Pod): Pod {
+  const { name, namespace, labels, annotations, ownerReferences } = metadata ?? {};
+  return { metadata: { name, namespace, labels, annotations, ownerReferences }, spec };
+}
+
+/** RBAC answers a list before the API server looks for the kind, while discovery is open to all. */
+export async function isServed(client: ClusterClient, apiVersion: string): Promise<boolean> {
+  return !!(await client.request(`/apis/${apiVersion}`).catch(absentOn(404)));
+}
+
+async function* listClusterWide(
+  client: ClusterClient,
+  address: Address,
+  state: ClusterState,
+): AsyncGenerator<KubeObject> {
+  try {
+    yield* client.list(pathOf(address), { pageSize: NODE_PAGE_SIZE });
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    state.deny(address.resource);
+  }
+}

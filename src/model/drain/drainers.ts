@@ -1,0 +1,57 @@
+/**
+ * What each drainer refuses before it evicts anything. Mirrors `kubectl drain`'s filters, Karpenter's
+ * `ValidatePodsDisruptable`, and cluster-autoscaler's drainability rules with its default flags.
+ */
+import { type Budget, evictionAnswer } from '../budget.ts';
+import { CLUSTER_AUTOSCALER_TAINT, CORDON, KARPENTER_TAINT, type NodeState, type Taint } from '../state/node.ts';
+import { ownerKindOf, type PodState } from '../state/pod.ts';
+import type { Drainer, Incident } from './plan.ts';
+
+export type Refusal = Pick<Incident, 'is' | 'detail'>;
+
+export const MARKS: Readonly<Record<Drainer, Taint>> = {
+  kubectl: CORDON,
+  karpenter: { key: KARPENTER_TAINT, effect: 'NoSchedule' },
+  'cluster-autoscaler': { key: CLUSTER_AUTOSCALER_TAINT, effect: 'NoSchedule' },
+};
+
+/** A DaemonSet's pod and a static pod stay with their node. */
+export const isDrained = (pod: PodState): boolean => !['DaemonSet', 'Node'].includes(ownerKindOf(pod));
+
+export const isBare = (pod: PodState): boolean => ownerKindOf(pod) === 'Pod';
+
+const KNOWN_TO_CLUSTER_AUTOSCALER = [
+  'Deployment',
+  'Rollout',
+  'ReplicaSet',
+  'ReplicationController',
+  'StatefulSet',
+  'Job',
+];
+
+/** Why an autoscaler does not choose the node of this pod. `budget` stands for any refusal by one. */
+export function whyLeftAlone(
+  drainer: Drainer,
+  pod: PodState,
+  node: NodeState,
+  budgets: readonly Budget[],
+): Refusal | 'budget' | undefined {
+  if (drainer === 'kubectl') return undefined;
+  if (node.optOuts[drainer]) return { is: 'opt-out', detail: `its node has ${node.optOuts[drainer]}` };
+  const { optOuts, isSafeToEvict, hasLocalData } = pod.eviction;
+  if (optOuts[drainer] && (drainer === 'karpenter' || isDrained(pod)))
+    return { is: 'opt-out', detail: `it has ${optOuts[drainer]}` };
+  if (!isDrained(pod)) return undefined;
+  if (evictionAnswer(pod, budgets) !== 'allowed') return 'budget';
+  if (drainer === 'karpenter' || isSafeToEvict) return undefined;
+  if (!KNOWN_TO_CLUSTER_AUTOSCALER.includes(ownerKindOf(pod)) || pod.hold) {
+    return { is: 'unmovable', detail: 'it has no controller that cluster-autoscaler knows' };
+  }
+  if (pod.namespace === 'kube-system' && budgets.length === 0)
+    return { is: 'unmovable', detail: 'it is in kube-system, with no budget' };
+  return hasLocalData ? { is: 'unmovable', detail: 'it has a hostPath or an emptyDir' } : undefined;
+}
+
+/** CloudNativePG moves the primary off a cordoned node by promoting a replica, whose labels then change with it. */
+export const isPostgresPrimary = ({ labels }: PodState): boolean =>
+  'cnpg.io/cluster' in labels && (labels['cnpg.io/instanceRole'] ?? labels.role) === 'primary';

@@ -1,0 +1,228 @@
+/**
+ * One drain, step by step: mark the nodes, evict what the Eviction API lets go, place the replacements, let them turn
+ * ready, and go on until the nodes are empty or nothing moves. Whatever can be evicted is, before anything turns ready.
+ */
+import { groupBy } from '../../workload/json.ts';
+import { ZONE_KEY } from '../../workload/names.ts';
+import { type Budget, evictionAnswer } from '../budget.ts';
+import { type HoldTerms, type HoldVerdict, hasNodeFor, judgeEviction, leastHoldSeconds } from '../hold.ts';
+import type { ClusterState } from '../state/cluster.ts';
+import { isUnreachable, type NodeState, replacementFor } from '../state/node.ts';
+import { ownerKindOf, type PodState } from '../state/pod.ts';
+import type { Choices } from './choices.ts';
+import { Draft, type Slot } from './draft.ts';
+import { isBare, isDrained, isPostgresPrimary, MARKS, whyLeftAlone } from './drainers.ts';
+import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
+import { Replacements, type Run } from './replacements.ts';
+
+export interface Played {
+  readonly incidents: readonly Incident[];
+  /** How many pods each batch had to evict. */
+  readonly evictions: readonly number[];
+  /** Besides the spare ones. */
+  readonly addedNodes: number;
+}
+
+/** Which holds have run out of time. */
+type Expired = 'none' | 'slow' | 'all';
+
+/** The clock stands still, long after any pod became ready. */
+const NOW = 8.64e15;
+
+export function play(
+  state: ClusterState,
+  plan: DrainPlan,
+  workloadOf: (owner: string) => DrainedWorkload,
+  choices: Choices,
+): Played {
+  const draft = new Draft(state);
+  const incidents = new Map<string, Incident>();
+  const note: Run['note'] = ({ owner, name }, node, found) => {
+    const incident = { owner, pod: name.replace(/\+.*/, ''), node, blocks: false, ...found };
+    if (!incidents.has(keyOf(incident))) incidents.set(keyOf(incident), incident);
+  };
+  const run = {
+    draft,
+    plan,
+    choices,
+    workloadOf,
+    note,
+    draining: new Set<string>(),
+    toDrain: new Set(plan.batches.flat()),
+  };
+  try {
+    const replacements = new Replacements(run);
+    const models = modelsForSpares(state, plan);
+    for (let index = 0; index < plan.spare; index++)
+      replacements.addNodeLike(models[index % models.length] as NodeState);
+    // Pods that are Pending already take new room as soon as there is some.
+    for (const pod of plan.spare > 0 || plan.comesBack ? state.pendingPods().filter(isDrained) : []) {
+      replacements.waiting.set(draft.slotOf(pod) as Slot, undefined);
+    }
+    const evictions = plan.batches.map((names) => new Batch(run, replacements, names).drain());
+    return { incidents: [...incidents.values()], evictions, addedNodes: replacements.addedNodes - plan.spare };
+  } finally {
+    draft.undo();
+  }
+}
+
+/** Incidents with the same key are one. */
+export const keyOf = ({ owner, is, blocks, node }: Incident): string => `${owner} ${is} ${blocks ? node : ''}`;
+
+/** The drained nodes, one of each zone first. */
+function modelsForSpares({ nodes }: ClusterState, { batches, spare }: DrainPlan): NodeState[] {
+  const drained = spare > 0 ? batches.flat().flatMap((name) => nodes.get(name) ?? []) : [];
+  return [...groupBy(drained, ({ labels }) => labels[ZONE_KEY]).values()]
+    .flatMap((inZone) => inZone.map((node, turn) => ({ node, turn })))
+    .sort((left, right) => left.turn - right.turn)
+    .map(({ node }) => node);
+}
+
+class Batch {
+  readonly #run: Run;
+  readonly #replacements: Replacements;
+  readonly #nodes: readonly NodeState[];
+  readonly #toEvict = new Set<Slot>();
+  /** Why the eviction of a workload's pod was not held, where holds are on for it. */
+  readonly #unheld = new Map<string, string>();
+
+  constructor(run: Run, replacements: Replacements, names: readonly string[]) {
+    this.#run = run;
+    this.#replacements = replacements;
+    this.#nodes = names.flatMap((name) => run.draft.state.nodes.get(name) ?? []);
+  }
+
+  drain(): number {
+    const { draft, plan, draining, toDrain, note } = this.#run;
+    for (const { name } of this.#nodes) toDrain.delete(name);
+    const taken = this.#nodes.filter((node) => this.#isTaken(node));
+    for (const node of taken) {
+      draining.add(node.name);
+      draft.setNode({ ...node, taints: [...node.taints, MARKS[plan.drainer]] });
+      for (const slot of draft.slotsOn(node.name, isDrained)) this.#toEvict.add(slot);
+      for (const { pod } of isUnreachable(node) ? draft.slotsOn(node.name, isDrained) : []) {
+        note(pod, node.name, { is: 'unreachable', blocks: true });
+      }
+    }
+    const evictions = this.#toEvict.size;
+    for (const slot of this.#toEvict) if (isPostgresPrimary(slot.pod)) this.#switchOver(slot);
+    while (this.#settle('none') || this.#settle('slow') || this.#replacements.start() || this.#settle('all'));
+    this.#replacements.report();
+    for (const { pod } of this.#toEvict) this.#noteRefusal(pod);
+
+    draining.clear();
+    if (!plan.comesBack) return evictions;
+    // A node that did not empty is given up, so that the rest of the pool is rehearsed too.
+    for (const node of taken) {
+      draft.setNode(replacementFor(node, node.name));
+      this.#replacements.cameBack(node.name);
+    }
+    while (this.#replacements.place() || this.#replacements.start());
+    return evictions;
+  }
+
+  /** An autoscaler does not start on a node unless it could evict every pod at once. */
+  #isTaken(node: NodeState): boolean {
+    const { draft, plan, note } = this.#run;
+    if (plan.drainer === 'kubectl') return true;
+    const refused = draft.slotsOn(node.name).filter(({ pod }) => {
+      const refusal = whyLeftAlone(plan.drainer, pod, node, draft.budgetsOf(pod));
+      if (refusal === 'budget') this.#noteRefusal(pod);
+      else if (refusal) note(pod, node.name, { ...refusal, blocks: true });
+      return refusal;
+    });
+    return refused.length === 0;
+  }
+
+  #switchOver(primary: Slot): void {
+    const { draft, draining, note } = this.#run;
+    const { labels, owner, node = '' } = primary.pod;
+    const standby = [...draft.slotsOf(owner)].find(({ pod }) => !pod.trouble && !draining.has(pod.node ?? ''));
+    if (!standby) return;
+    draft.update(primary, { labels: standby.pod.labels });
+    draft.update(standby, { labels });
+    note(primary.pod, node, { is: 'switchover' });
+  }
+
+  /** Returns whether anything moved. */
+  #settle(expired: Expired): boolean {
+    const moved = this.#run.choices.order(this.#toEvict).filter((slot) => this.#evict(slot, expired)).length > 0;
+    return (expired === 'none' && this.#replacements.place()) || moved;
+  }
+
+  #evict(slot: Slot, expired: Expired): boolean {
+    const { draft, plan, note } = this.#run;
+    const { pod } = slot;
+    const { owner, node = '' } = pod;
+    const budgets = draft.budgetsOf(pod);
+    const verdict = this.#judgeHold(pod, budgets, expired);
+    if (verdict?.is === 'held' && !pod.hold) {
+      draft.update(slot, { hold: verdict.hold });
+      this.#replacements.replace(pod, node);
+      return true;
+    }
+    if (verdict?.is === 'held' || verdict?.is === 'refused' || evictionAnswer(pod, budgets) !== 'allowed') return false;
+
+    this.#toEvict.delete(slot);
+    this.#replacements.forget(slot);
+    draft.remove(slot);
+    if (isBare(pod)) note(pod, node, { is: 'bare', blocks: plan.drainer === 'kubectl' });
+    else if (!pod.hold) this.#replacements.replace(pod, node);
+    if (verdict) this.#unheld.set(owner, verdict.is === 'expired' ? 'eviction.holdSeconds pass first' : verdict.why);
+    if (!pod.trouble && !isBare(pod)) this.#noteLoss(pod);
+    return true;
+  }
+
+  #noteLoss(pod: PodState): void {
+    const { draft, workloadOf, note } = this.#run;
+    const { owner, node = '' } = pod;
+    const [ready, members] = [draft.readyOf(owner), draft.slotsOf(owner).size];
+    if (ready === 0) note(pod, node, { is: 'dark', detail: this.#unheld.get(owner) });
+    else if (workloadOf(owner).podManagement && members >= 3 && ready <= members / 2) {
+      note(pod, node, { is: 'minority', detail: `${ready} of its ${members}` });
+    }
+  }
+
+  #judgeHold(pod: PodState, budgets: readonly Budget[], expired: Expired): HoldVerdict | undefined {
+    const { draft, plan, workloadOf } = this.#run;
+    const { state } = draft;
+    const { hold, readySeconds = 0 } = workloadOf(pod.owner);
+    if (!hold || ownerKindOf(pod) !== 'Deployment') return undefined;
+    if (state.holdService && !draft.isUp(state.holdService))
+      return { is: 'notHeld', why: "steadyroll's own pods are all evicted" };
+    const node = state.nodes.get(pod.node ?? '') as NodeState;
+    const hasAutoscaler = plan.addsNodes || state.hasAutoscaler;
+    const isRefusedPods = hold.roll.isRefusedPods || !!this.#replacements.whyNotCreated(pod);
+    const terms: HoldTerms = { ...hold, roll: { ...hold.roll, isRefusedPods } };
+    const isSlow = leastHoldSeconds(terms, readySeconds) > terms.holdSeconds;
+    const mayStart = !pod.hold && terms.roll.desired <= terms.maxReplicas;
+    const hasRoom = mayStart && hasNodeFor(pod, state.placement, node, hasAutoscaler);
+    const eviction = {
+      budgets,
+      serviceSelectors: state.servicesOf(pod.namespace, pod.labels).flatMap(({ selector }) => selector ?? []),
+      hasRoom,
+      hasAutoscaler,
+      waitingSince: pod.hold && (expired === 'all' || (expired === 'slow' && isSlow)) ? 0 : undefined,
+    };
+    // A hold that began before the rehearsal is given its whole time again.
+    const current = (each: PodState): PodState => (each.hold ? { ...each, hold: { ...each.hold, since: NOW } } : each);
+    const pods = [...draft.slotsOf(pod.owner)].map((slot) => current(slot.pod));
+    return judgeEviction({ pod: current(pod), pods, node, terms }, eviction, NOW);
+  }
+
+  #noteRefusal(pod: PodState): void {
+    const { draft, note } = this.#run;
+    const budgets = draft.budgetsOf(pod);
+    note(pod, pod.node ?? '', { is: this.#whyRefused(budgets), blocks: true, budgets });
+  }
+
+  #whyRefused([budget, second]: readonly Budget[]): IncidentKind {
+    if (second) return 'budgets-overlap';
+    if (!budget?.status || budget.cannotCount) return 'budget-uncountable';
+    const { waiting, starting } = this.#replacements;
+    const isAwaited = ({ pod, replaces }: Slot): boolean =>
+      !!replaces && this.#run.draft.budgetsOf(pod).some(({ selector }) => selector === budget.selector);
+    if (budget.status.desiredHealthy >= budget.status.expectedPods) return 'budget-strict';
+    return [...waiting.keys(), ...starting.keys()].some(isAwaited) ? 'budget-waits' : 'budget-unready';
+  }
+}

@@ -1,0 +1,95 @@
+/** The drain of given nodes, or the upgrade of a pool, played through: the verdict, and what each workload meets. */
+import { isBare, isDrained } from '../model/drain/drainers.ts';
+import type { Drainer, DrainPlan } from '../model/drain/plan.ts';
+import { type Foreseen, type Rehearsed, rehearse, sparesNeeded } from '../model/drain/rehearse.ts';
+import type { ClusterState } from '../model/state/cluster.ts';
+import { groupBy } from '../workload/json.ts';
+import { risksOfIncidents } from './drain.ts';
+import { type Drains, drainedIn } from './outlook.ts';
+import type { Profile, Variant } from './profile.ts';
+import type { PartialRisk } from './risks.ts';
+
+export interface RehearsalRequest {
+  readonly nodes: readonly string[];
+  /** For a pool, whose nodes come back. Without it they are drained together, and stay out. */
+  readonly atOnce: number | undefined;
+  readonly spare: number;
+  readonly drainer: Drainer;
+}
+
+export interface Blocker extends PartialRisk {
+  /** The `workloadKey` of the pod. */
+  readonly workload: string;
+  readonly pod: string;
+}
+
+export interface Rehearsal extends RehearsalRequest {
+  readonly steps: readonly { readonly nodes: readonly string[]; readonly evictions: number }[];
+  /** The nodes that will not empty, or may not. */
+  readonly blocked: readonly { readonly node: string; readonly blockers: readonly Blocker[] }[];
+  /** How many more spare nodes cure the lack of room. Undefined where we found no such number. */
+  readonly sparesNeeded: number | undefined;
+  /** What `kubectl drain` needs for the pods that are on these nodes, or may come to be. */
+  readonly kubectlFlags: readonly string[];
+  /** The `workloadKey`s of all that it moves or meets. */
+  readonly affected: ReadonlySet<string>;
+  readonly drains: Drains;
+}
+
+export function rehearsalOf(
+  state: ClusterState,
+  profiles: ReadonlyMap<string, Profile>,
+  request: RehearsalRequest,
+): Rehearsal {
+  const { nodes, atOnce = nodes.length, spare, drainer } = request;
+  const batches = Array.from({ length: Math.ceil(nodes.length / atOnce) }, (_, index) =>
+    nodes.slice(index * atOnce, (index + 1) * atOnce),
+  );
+  const plan: DrainPlan = {
+    batches,
+    comesBack: request.atOnce !== undefined,
+    spare,
+    drainer,
+    addsNodes: drainer !== 'kubectl',
+  };
+  const byOwner = ({ incidents }: Rehearsed): Map<string, Foreseen[]> => groupBy(incidents, ({ owner }) => owner);
+  const now = rehearse(state, plan, drainedIn(profiles, 'today'));
+  const today = byOwner(now);
+  let withHolds: Map<string, Foreseen[]> | undefined;
+  const metIn = (variant: Variant): Map<string, Foreseen[]> => {
+    if (variant !== 'withHolds') return today;
+    withHolds ??= byOwner(rehearse(state, plan, drainedIn(profiles, variant)));
+    return withHolds;
+  };
+
+  function blockerOf(incident: Foreseen): Blocker[] {
+    const { owner, pod } = incident;
+    const subject = profiles.get(owner)?.subject;
+    const others = today.get(owner)?.filter(({ blocks }) => !blocks) ?? [];
+    const found =
+      subject && risksOfIncidents([incident, ...others], subject).find(({ outlook }) => outlook === 'stuck');
+    return found ? [{ ...found, workload: owner, pod }] : [];
+  }
+  const blocking = groupBy(
+    now.incidents.filter(({ blocks }) => blocks),
+    ({ node }) => node,
+  );
+  const pods = nodes.flatMap((node) => state.podsOn(node));
+  const moved = pods.filter(isDrained);
+  const lacksRoom = now.incidents.some(({ is }) => is === 'pending');
+  return {
+    ...request,
+    steps: batches.map((batch, index) => ({ nodes: batch, evictions: now.evictions[index] ?? 0 })),
+    blocked: nodes.flatMap((node) =>
+      blocking.has(node) ? { node, blockers: (blocking.get(node) ?? []).flatMap(blockerOf) } : [],
+    ),
+    sparesNeeded: lacksRoom ? sparesNeeded(state, plan, drainedIn(profiles, 'today')) : 0,
+    kubectlFlags: [
+      ...(pods.length > moved.length ? ['--ignore-daemonsets'] : []),
+      ...(moved.some(({ eviction }) => eviction.hasEmptyDir) ? ['--delete-emptydir-data'] : []),
+      ...(moved.some(isBare) ? ['--force'] : []),
+    ],
+    affected: new Set([...moved.map(({ owner }) => owner), ...today.keys()]),
+    drains: (key, variant) => [metIn(variant).get(key) ?? []],
+  };
+}
