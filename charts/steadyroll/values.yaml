@@ -12,7 +12,7 @@ image:
 
 # The content of a policy file: defaults, overrides and kinds. Empty is the built-in policy, which
 # `steadyroll policy default` prints. A change is reloaded live and restarts nothing.
-# With an `eviction.holdSeconds`, the chart also registers for evictions, and grants fenced rights to write pods.
+# With an `eviction.holdSeconds`, the chart also registers for evictions, and grants the webhook a fenced right to detach pods.
 policy: {}
 
 # Audits every opted-in namespace, whatever its label says: warnings, logs and metrics, but nothing is added.
@@ -21,7 +21,7 @@ dryRun: false
 webhook:
   # With Ignore, an outage of steadyroll is no outage of deploys. With Fail, no workload is missed.
   failurePolicy: Ignore
-  # What a write waits, at worst, when the replicas cannot be reached.
+  # What a write waits, at worst, when the replicas cannot be reached. For an eviction it is at least 15.
   timeoutSeconds: 5
   # Never called for these, whatever their label. kube-system and the release's namespace are always excluded.
   excludeNamespaces: []

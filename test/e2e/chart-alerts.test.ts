@@ -10,13 +10,14 @@ import { describeWith } from '../support/suite.ts';
 const API_SERVER = 'job="apiserver",instance="a"';
 const OURS = 'namespace="steadyroll-system",job="steadyroll"';
 const GUARD = 'namespace="steadyroll-system",job="steadyroll-guard"';
+const ALERTING = { alerts: { enabled: true }, policy: { defaults: { eviction: { holdSeconds: 90 } } } };
 const calls = (counter, name = 'enforce.steadyroll.dev') =>
   `apiserver_admission_webhook_${counter}{${API_SERVER},name="${name}"}`;
 
 describeWith(['helm4', 'promtool'], "the chart's alerts", () => {
   const dir = tempDir();
   beforeAll(async () => {
-    const { spec } = (await renderChart({ alerts: { enabled: true } })).one('PrometheusRule');
+    const { spec } = (await renderChart(ALERTING)).one('PrometheusRule');
     writeFileSync(join(dir, 'rules.json'), JSON.stringify(spec));
   });
 
@@ -76,6 +77,12 @@ describeWith(['helm4', 'promtool'], "the chart's alerts", () => {
     await check('SteadyrollErrors', { [errors]: '0 1+0x30' }, { 17: false });
   });
 
+  test('fires for one expired hold and ends, and not for holds that end well', () => {
+    const evictions = (result) => `steadyroll_evictions_total{${OURS},result="${result}"}`;
+    const series = { [evictions('expired')]: '0+0x9 1+0x39', [evictions('released')]: '0+1x49' };
+    return check('SteadyrollHoldExpired', series, { 9: false, 10: true, 38: true, 41: false });
+  });
+
   test('a guard that is up does not hide a webhook that is down', () =>
     check('SteadyrollDown', { [`up{${OURS}}`]: '1+0x9 0+0x20', [`up{${GUARD}}`]: '1+0x30' }, { 9: false, 16: true }));
 
@@ -129,8 +136,8 @@ describeWith(['helm4', 'promtool'], "the chart's alerts", () => {
   });
 
   test("each of the webhook's counters that an alert reads is there, at 0, before its first event", async () => {
-    const { text } = await renderChart({ alerts: { enabled: true }, guard: { enabled: false } });
-    const counters = [...text.matchAll(/(?:rate|increase)\((steadyroll_\w+)/g)].map(([, name]) => name);
+    const { text } = await renderChart(ALERTING);
+    const counters = [...text.matchAll(/(?:rate|increase)\((steadyroll_(?!guard_)\w+)/g)].map(([, name]) => name);
     expect(counters).not.toEqual([]);
     const exposed = await new Metrics().registry.metrics();
     for (const name of counters) expect(exposed).toMatch(new RegExp(`^${name}\\{.*\\} 0$`, 'm'));

@@ -135,12 +135,12 @@ describeWith(['control-plane', 'helm4', 'node24'], "the chart's guard", () => {
       }
     });
 
-    test('cannot reach a subresource, a StatefulSet or a Pod', async () => {
+    test('cannot reach a subresource or a StatefulSet', async () => {
       const targets = [
         `${pathOf(web)}/scale`,
         `${pathOf(web)}/status`,
         statefulSet({ namespace }),
-        `/api/v1/namespaces/${namespace}/pods/web`,
+        `/api/v1/namespaces/${namespace}/pods/web/status`,
       ];
       for (const target of targets) expect(await tryPatch(target, {})).toMatchObject(ungranted);
     });

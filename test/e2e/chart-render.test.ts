@@ -159,33 +159,34 @@ describeWith(['helm3', 'helm4'], 'the rendered chart', () => {
     [{ defaults: holding(0), overrides: [holding(0)] }, false],
     [{ defaults: holding(90), overrides: [holding(0)] }, true],
     [{ defaults: holding(0), overrides: [holding(1), { skip: ['heal'] }] }, true],
-  ])('has a word on evictions, pods or budgets only when the policy asks: %j', async (policy, wanted) => {
+  ])('may never delete, and has a word on evictions only when the policy asks: %j', async (policy, wanted) => {
     for (const helm of [3, 4]) {
       const { objects } = await renderChart({ policy }, { helm });
       const others = JSON.stringify(objects.filter(({ kind }) => kind !== 'ConfigMap'));
-      for (const word of ['pods/eviction', 'poddisruptionbudgets', '"delete"', 'steadyroll.dev/held'])
+      for (const word of ['pods/eviction', 'poddisruptionbudgets', 'cluster-autoscaler-status', 'helm.sh/hook'])
         expect(others.includes(word), word).toBe(wanted);
+      expect(others).not.toMatch(/"delete(collection)?"/);
     }
   });
 
-  test.each([false, true])('holding adds one entry that fails open, and these rights; dryRun %s', async (dryRun) => {
+  test.each([false, true])('holding adds two entries that fail open, and these rights; dryRun %s', async (dryRun) => {
     const caBundle = '-----BEGIN CERTIFICATE-----';
     const certificates = { mode: 'existingSecret', existingSecret: { name: 'own', caBundle } };
     const values = { dryRun, certificates, webhook: { failurePolicy: 'Fail', excludeNamespaces: ['123'] } };
     const [off, on] = await Promise.all([renderChart(values), renderChart({ ...values, ...HOLDING })]);
     const [before, after] = [off, on].map((chart) => chart.one('MutatingWebhookConfiguration').webhooks);
-    expect(after.slice(0, -1)).toEqual(before);
-    expect(after.at(-1)).toMatchObject({
-      clientConfig: { caBundle: btoa(caBundle), service: { path: dryRun ? '/audit' : '/evict' } },
-      namespaceSelector: {
-        matchExpressions: [{ values: ['enforce', 'audit'] }, ...before[0].namespaceSelector.matchExpressions],
-      },
-      rules: [{ resources: ['pods/eviction'], operations: ['CREATE'] }],
-      failurePolicy: 'Ignore',
-      sideEffects: 'NoneOnDryRun',
-    });
+    expect(after.slice(0, -2)).toEqual(before);
+    expect(after.slice(-2)).toMatchObject(
+      ['/audit', dryRun ? '/audit' : '/evict'].map((path, index) => ({
+        clientConfig: { caBundle: btoa(caBundle), service: { path } },
+        namespaceSelector: before[index].namespaceSelector,
+        rules: [{ resources: ['pods/eviction'], operations: ['CREATE'] }],
+        failurePolicy: 'Ignore',
+        timeoutSeconds: 15,
+        sideEffects: 'NoneOnDryRun',
+      })),
+    );
     const added = (part, earlier) => grantsOf(part).filter((grant) => !grantsOf(earlier).includes(grant));
-    const budgets = 'list poddisruptionbudgets';
     const reads = [
       'get pods',
       'list pods',
@@ -193,10 +194,12 @@ describeWith(['helm3', 'helm4'], 'the rendered chart', () => {
       'list services',
       'get replicasets',
       'get deployments',
-      budgets,
+      'list poddisruptionbudgets',
     ];
     expect(added(on, off)).toEqual(dryRun ? reads : [...reads, 'patch pods', 'create events']);
-    expect(added(on.guard, off.guard)).toEqual(dryRun ? [budgets] : [budgets, 'get pods', 'delete pods']);
+    expect(on.guard.one('ClusterRole')).toEqual(off.guard.one('ClusterRole'));
+    expect(grantsOf(on.guard).includes('patch pods')).toBe(!dryRun);
+    expect(on.all('Job')).toHaveLength(dryRun ? 0 : 1);
     expect(on.one('Deployment')).toEqual(off.one('Deployment'));
   });
 

@@ -152,17 +152,19 @@ describeWith(['control-plane', 'flux'], 'flux', () => {
       const app = await deployed(deployment({ replicas: 1 }));
       const [live] = app.live;
       const revisions = await revisionsOf(plane.api, live);
-      const [{ metadata }] = await podsOf(plane.api, live);
+      const [{ metadata, spec }] = await podsOf(plane.api, live);
       const path = `/api/v1/namespaces/${app.namespace}/pods/${metadata.name}`;
       const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: metadata.name } };
       const evict = async () => (await plane.api.request('POST', `${path}/eviction`, eviction)).status;
       const release = nodes.keepWaiting('ContainerCreating', (pod) => pod.metadata.namespace === app.namespace);
+      await plane.kubectl(['cordon', spec.nodeName]);
       expect(await evict()).toBe(429);
       expect((await plane.api.get(path)).metadata.labels).toHaveProperty([HELD_LABEL]);
       await app.expectNoDrift();
 
       release();
       await waitFor('the eviction', async () => (await evict()) === 201);
+      await plane.kubectl(['uncordon', spec.nodeName]);
       await app.expectNoDrift();
       expect(await revisionsOf(plane.api, live)).toEqual(revisions);
     });

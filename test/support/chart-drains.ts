@@ -1,5 +1,6 @@
 /** The chart on a real control plane, and pools of nodes that one test can drain while others run. */
-import { HELD_LABEL, type Mode } from '../../src/workload/names.ts';
+import assert from 'node:assert/strict';
+import { HELD_LABEL, HOLD_ANNOTATION, type Mode } from '../../src/workload/names.ts';
 import type { ApiResponse, KubeObject, RequestOptions } from './api-client.ts';
 import { CHART_DIR } from './chart-render.ts';
 import { type Replica, startReplicaOf } from './chart-replica.ts';
@@ -15,6 +16,13 @@ import { type WorkloadKind, type WorkloadOptions, workload } from './workloads.t
 
 export const OWN_NAMESPACE = 'steadyroll-system';
 const NAME = 'steadyroll';
+export const GUARD = 'steadyroll-guard';
+
+export const WAITS = 'until its replacement is ready';
+export const EVICTED = { status: 201, warnings: [] };
+
+export const podPath = ({ metadata }: KubeObject): string =>
+  `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
 export class DrainCluster {
   plane!: ControlPlane;
@@ -26,10 +34,11 @@ export class DrainCluster {
   private disconnect!: () => void;
 
   /** Installs the chart. No replica runs yet. */
-  async start(values: object): Promise<void> {
+  async start(values: object, chart = CHART_DIR, controllers?: string[]): Promise<void> {
     this.plane = await startControlPlane({
       controllerManager: true,
       scheduler: true,
+      ...(controllers && { controllers }),
       apiServerArgs: [LOOPBACK_SERVICES],
     });
     this.nodes = await simulateNodes(this.plane, 0);
@@ -41,19 +50,19 @@ export class DrainCluster {
       service: { port: await freePort() },
     };
     // Its own pods stay off the pools: the replicas are processes.
-    await this.upgrade({ ...ports, nodeSelector: { absent: 'label' }, ...values });
+    await this.upgrade({ ...ports, nodeSelector: { absent: 'label' }, ...values }, chart);
     const service = `/api/v1/namespaces/${OWN_NAMESPACE}/services/${NAME}`;
     this.disconnect = await proxyService(this.plane, service, () => this.serving);
   }
 
-  async upgrade(values: object): Promise<void> {
-    const args = ['upgrade', '--install', NAME, CHART_DIR, '-n', OWN_NAMESPACE, '--reuse-values', '-f', '-'];
+  async upgrade(values: object, chart = CHART_DIR): Promise<void> {
+    const args = ['upgrade', '--install', NAME, chart, '-n', OWN_NAMESPACE, '--reuse-values', '-f', '-'];
     await this.plane.helm(4, args, { stdin: JSON.stringify(values) });
     await admissionSettled(this.plane);
   }
 
-  startReplica(name = NAME): Promise<Replica> {
-    return startReplicaOf(this.plane, OWN_NAMESPACE, name);
+  startReplica(name = NAME, program?: string, apiUrl?: string): Promise<Replica> {
+    return startReplicaOf(this.plane, OWN_NAMESPACE, name, program, apiUrl);
   }
 
   /** Only while no call is in flight. */
@@ -65,6 +74,21 @@ export class DrainCluster {
   /** A namespace with nodes of its own, and a workload whose pods all start on the first, behind a Service. */
   async pool(options: PoolOptions = {}): Promise<Pool> {
     return new Pool(this, await createNamespace(this.plane, options.mode ?? 'enforce')).start(options);
+  }
+
+  /** One whose first node is cordoned. */
+  async leavingPool(options?: PoolOptions): Promise<Pool> {
+    const pool = await this.pool(options);
+    await pool.cordon();
+    return pool;
+  }
+
+  /** A drain that got one answer, and whose replacements are not ready until `resume` is called. */
+  async midHold(options?: PoolOptions): Promise<{ pool: Pool; resume: () => void }> {
+    const pool = await this.leavingPool(options);
+    const resume = pool.stallNewPods();
+    for (const pod of pool.originals) assert.match((await pool.evict(pod)).text, new RegExp(WAITS));
+    return { pool, resume };
   }
 
   /** A pod without an address is in no EndpointSlice. These are reserved for documentation, and nothing is sent to them. */
@@ -155,6 +179,9 @@ export class Pool {
       await plane.api.create(budget);
       await waitFor('the budget', async () => (await plane.api.get(budget)).status.currentHealthy === replicas);
     }
+    // A ReplicaSet that has a pod too many keeps the older, but takes pods of much the same age for equals.
+    const conditions = [{ type: 'Ready', lastTransitionTime: new Date(Date.now() - 3_600_000).toISOString() }];
+    for (const each of await this.pods()) await plane.api.patch(`${podPath(each)}/status`, { status: { conditions } });
     await this.countFromNow();
     return this;
   }
@@ -188,8 +215,8 @@ export class Pool {
     return this.cluster.nodes.keepUnready((pod) => pod.metadata.namespace === this.namespace && !this.isOriginal(pod));
   }
 
-  async cordon(index = 0): Promise<void> {
-    await this.plane.api.patch(`/api/v1/nodes/${this.nodeName(index)}`, { spec: { unschedulable: true } });
+  async cordon(index = 0, unschedulable = true): Promise<void> {
+    await this.plane.api.patch(`/api/v1/nodes/${this.nodeName(index)}`, { spec: { unschedulable } });
   }
 
   drain(index = 0, ...flags: string[]): Daemon {
@@ -197,15 +224,39 @@ export class Pool {
   }
 
   /** One request, by a client that never tries again. */
-  evict({ metadata: { name } } = this.originals[0], options?: RequestOptions): Promise<ApiResponse> {
+  evict(
+    { metadata: { name } } = this.originals[0],
+    options?: RequestOptions,
+    deleteOptions?: object,
+  ): Promise<ApiResponse> {
     const { namespace } = this;
-    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
+    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions };
     return this.plane.api.request('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction, options);
   }
 
-  async heldEvents(): Promise<KubeObject[]> {
+  async events(reason: string): Promise<KubeObject[]> {
     const events = await this.plane.api.list(`/api/v1/namespaces/${this.namespace}/events`);
-    return events.filter(({ reason }) => reason === 'EvictionHeld');
+    return events.filter((event) => event.reason === reason);
+  }
+
+  async expectUntouched(): Promise<void> {
+    assert.deepEqual(await this.pods(), this.originals);
+    assert.deepEqual(await this.events('EvictionHeld'), []);
+  }
+
+  /** Waits until the original pods are all there is, each as its ReplicaSet made it. */
+  async handedBack(): Promise<void> {
+    const marksOf = ({ metadata: { uid, labels, annotations, ownerReferences } }: KubeObject) => ({
+      uid,
+      labels,
+      ownerReferences,
+      hold: annotations?.[HOLD_ANNOTATION],
+    });
+    const isBack = async () => {
+      assert.deepEqual((await this.pods()).map(marksOf), this.originals.map(marksOf));
+      return true;
+    };
+    await waitFor('the hand-back', isBack, { intervalMs: 400, timeoutMs: 45_000 });
   }
 
   /** Waits until the original pods and every held one are gone, and `count` others are all there is, in the Service too. */

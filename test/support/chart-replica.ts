@@ -51,7 +51,8 @@ export class Replica {
     return this.container.ports.find((port: KubeObject) => port.name === name).containerPort;
   }
 
-  async start(program = PROGRAM): Promise<this> {
+  /** `apiUrl` is for a proxy in front of the API server. */
+  async start(program = PROGRAM, apiUrl = this.plane.url): Promise<this> {
     await this.syncVolumes();
     const { namespace } = this.pod.metadata;
     const token = await this.plane.serviceAccountToken(namespace, this.pod.spec.serviceAccountName);
@@ -59,7 +60,7 @@ export class Replica {
     const args = (this.container.args as string[])
       .filter((arg) => !arg.startsWith('--host'))
       .map((arg) => arg.replace('=/', `=${this.root}/`));
-    const { hostname, port } = new URL(this.plane.url);
+    const { hostname, port } = new URL(apiUrl);
     const env = {
       ...Object.fromEntries((this.container.env ?? []).map(({ name, value }: KubeObject) => [name, value])),
       KUBERNETES_SERVICE_HOST: hostname,
@@ -73,7 +74,7 @@ export class Replica {
   }
 
   async syncVolumes(): Promise<void> {
-    for (const { name, mountPath } of this.container.volumeMounts) {
+    for (const { name, mountPath } of this.container.volumeMounts ?? []) {
       const { configMap, secret } = this.pod.spec.volumes.find((volume: KubeObject) => volume.name === name);
       const path = configMap ? `configmaps/${configMap.name}` : `secrets/${secret.secretName}`;
       const { data, metadata } = await this.plane.api.get(`/api/v1/namespaces/${this.pod.metadata.namespace}/${path}`);
@@ -126,10 +127,12 @@ export async function startReplicaOf(
   namespace: string,
   name: string,
   program?: string,
+  apiUrl?: string,
 ): Promise<Replica> {
   const { template } = (await plane.api.get(`/apis/apps/v1/namespaces/${namespace}/deployments/${name}`)).spec;
   const replica = await new Replica(plane, { ...template, metadata: { ...template.metadata, namespace } }).start(
     program,
+    apiUrl,
   );
   await waitFor(`a replica of ${name}`, () => replica.probe(), { giveUp: replica.daemon.whyDead });
   return replica;

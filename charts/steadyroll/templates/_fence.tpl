@@ -8,12 +8,12 @@ A fence is a ValidatingAdmissionPolicy that narrows what RBAC grants one Service
 {{- end -}}
 
 {{/*
-Takes `root`, and `fence` as YAML:
+Takes `root`, any `annotations`, and `fence` as YAML:
   name, account      the policy's name, and the ServiceAccount's
   group, resources, operations
-  modes              the namespace labels under which it may write. Without it, any namespace that is not excluded
+  modes              the namespace labels under which it may write. Without it, any namespace, even an excluded one
   mayChange          for updates: the only paths that may differ, each a list of keys. Without it, any may
-  validations        any further ones, as the policy takes them
+  variables, validations   any further ones, as the policy takes them
 */}}
 {{- define "steadyroll.fence" -}}
 {{- $root := .root -}}
@@ -25,6 +25,10 @@ metadata:
   name: {{ $fence.name }}
   labels:
     {{- include "steadyroll.labels" $root | nindent 4 }}
+  {{- with .annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -37,15 +41,19 @@ spec:
   matchConditions:
     - name: own-account
       expression: request.userInfo.username == "system:serviceaccount:{{ $root.Release.Namespace }}:{{ $fence.account }}"
+  {{- with $fence.variables }}
+  variables:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
   validations:
+    {{- with $fence.modes }}
     - expression: >-
-        !(request.namespace in {{ include "steadyroll.excludedNamespaces" $root }})
-        {{- with $fence.modes }} &&
+        !(request.namespace in {{ include "steadyroll.excludedNamespaces" $root }}) &&
         has(namespaceObject.metadata.labels) && {{ quote $modeLabel }} in namespaceObject.metadata.labels &&
         namespaceObject.metadata.labels[{{ quote $modeLabel }}] in {{ toJson . }}
-        {{- end }}
-      message: {{ $fence.account }} may do this {{ with $fence.modes }}only where {{ $modeLabel }} is {{ join " or " . }}, and {{ end }}in no excluded namespace
+      message: {{ $fence.account }} may do this only where {{ $modeLabel }} is {{ join " or " . }}, and in no excluded namespace
       reason: Forbidden
+    {{- end }}
     {{- with $fence.validations }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
@@ -61,6 +69,10 @@ metadata:
   name: {{ $fence.name }}
   labels:
     {{- include "steadyroll.labels" $root | nindent 4 }}
+  {{- with .annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   policyName: {{ $fence.name }}
   validationActions: [Deny]

@@ -1,4 +1,4 @@
-{{/* What the webhook's pods and the guard's have in common. */}}
+{{/* What the chart's pods have in common. */}}
 
 {{/* Takes `root`, and `selector` as YAML. */}}
 {{- define "steadyroll.podMetadata" -}}
@@ -39,6 +39,12 @@ imagePullPolicy: {{ $image.pullPolicy }}
 env:
   {{- toYaml . | nindent 2 }}
 {{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  {{- .Values.securityContext | default dict | toYaml | nindent 2 }}
+{{- end -}}
+
+{{- define "steadyroll.probes" -}}
 # On a starved node a restart only adds load, so it takes five minutes with no answer to cause one.
 # Readiness takes a replica that hangs out of service long before.
 startupProbe:
@@ -55,7 +61,17 @@ readinessProbe:
   httpGet: { path: /readyz, port: metrics }
   periodSeconds: 2
   timeoutSeconds: 3
-terminationMessagePolicy: FallbackToLogsOnError
-securityContext:
-  {{- .Values.securityContext | default dict | toYaml | nindent 2 }}
+{{- end -}}
+
+{{/* Of a NetworkPolicy. */}}
+{{- define "steadyroll.egress" -}}
+egress:
+  - ports:
+      {{- range .Values.networkPolicy.apiServerPorts }}
+      - port: {{ . }}
+      {{- end }}
+  # Some clusters give pods a name, not an address, for the API server.
+  - ports:
+      - { port: 53, protocol: UDP }
+      - { port: 53, protocol: TCP }
 {{- end -}}

@@ -31,9 +31,9 @@ values.yaml, so a key that is missing gets its default from program.json. Not by
 
 {{- define "steadyroll.checkEvictions" -}}
 {{- if not (include "steadyroll.guard.enabled" .) -}}
-{{- fail "policy: eviction.holdSeconds needs guard.enabled, since only the guard removes the pod that an abandoned drain leaves" -}}
+{{- fail "policy: eviction.holdSeconds needs guard.enabled, since only the guard hands back the pod that an abandoned drain leaves" -}}
 {{- else if not (include "steadyroll.canFence" .) -}}
-{{- fail (printf "policy: eviction.holdSeconds needs Kubernetes 1.30, since on %s nothing can fence the rights to patch and delete pods" .Capabilities.KubeVersion.Version) -}}
+{{- fail (printf "policy: eviction.holdSeconds needs Kubernetes 1.30, since on %s nothing can fence the right to patch pods" .Capabilities.KubeVersion.Version) -}}
 {{- end -}}
 {{- end -}}
 

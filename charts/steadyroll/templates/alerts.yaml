@@ -75,6 +75,14 @@ spec:
           annotations:
             summary: A certificate of steadyroll expires soon.
             description: Its renewal is overdue. The log says why, or else the issuer does.
+        {{- if include "steadyroll.holdsEvictions" . }}
+        - alert: SteadyrollHoldExpired
+          expr: sum(increase(steadyroll_evictions_total{ {{- $ours -}} , result="expired"}[30m])) > 0
+          labels: { severity: warning }
+          annotations:
+            summary: A held pod had no ready replacement when eviction.holdSeconds ran out.
+            description: It was evicted, unless its budget refused. Run `kubectl get events -A --field-selector reason=HoldExpired`, and check why the new pod was not ready.
+        {{- end }}
     {{- if include "steadyroll.guard.enabled" . }}
     {{- $guard := printf "namespace=%q, job=%q" .Release.Namespace (include "steadyroll.guard.name" .) }}
     - name: steadyroll-guard

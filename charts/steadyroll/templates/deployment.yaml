@@ -50,6 +50,7 @@ spec:
       containers:
         - name: steadyroll
           {{- include "steadyroll.containerSettings" . | nindent 10 }}
+          {{- include "steadyroll.probes" . | nindent 10 }}
           args:
             - serve
             - --policy=/etc/steadyroll/policy/policy.yaml

@@ -16,13 +16,5 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     {{- end }}
-  egress:
-    - ports:
-        {{- range .Values.networkPolicy.apiServerPorts }}
-        - port: {{ . }}
-        {{- end }}
-    # Some clusters give pods a name, not an address, for the API server.
-    - ports:
-        - { port: 53, protocol: UDP }
-        - { port: 53, protocol: TCP }
+  {{- include "steadyroll.egress" . | nindent 2 }}
 {{- end }}

@@ -52,7 +52,7 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list]
   {{- if not .Values.dryRun }}
-  # To detach the pod, and say so. A ValidatingAdmissionPolicy narrows each.
+  # To detach the pod, renew its mark, and say so. A ValidatingAdmissionPolicy narrows each.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]

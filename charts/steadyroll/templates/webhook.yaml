@@ -94,16 +94,16 @@ webhooks:
   {{- end }}
   {{- end }}
   {{- if include "steadyroll.holdsEvictions" . }}
-  - name: evictions.steadyroll.dev
-    {{- include "steadyroll.clientConfig" (dict "root" . "caBundle" $caBundle "route" $program.evictions.route) | nindent 4 }}
+  {{- range $mode, $route := dict "enforce" $program.evictions.route "audit" $program.routes.audit }}
+  - name: evictions.{{ if eq $mode "audit" }}audit.{{ end }}steadyroll.dev
+    {{- include "steadyroll.clientConfig" (dict "root" $ "caBundle" $caBundle "route" $route) | nindent 4 }}
     namespaceSelector:
+      matchLabels:
+        {{ $program.modeLabel }}: {{ $mode }}
       matchExpressions:
-        - key: {{ $program.modeLabel }}
-          operator: In
-          values: [enforce, audit]
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: {{ include "steadyroll.excludedNamespaces" . }}
+          values: {{ include "steadyroll.excludedNamespaces" $ }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -113,6 +113,8 @@ webhooks:
     {{- /* Whatever the values say: a drain must not depend on the replicas, which it may just have evicted. */}}
     failurePolicy: Ignore
     admissionReviewVersions: [v1]
-    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    {{- /* A call that times out lets the pod go, and a drain sends a whole node's evictions at once. */}}
+    timeoutSeconds: {{ max 15 $.Values.webhook.timeoutSeconds }}
     sideEffects: NoneOnDryRun
+  {{- end }}
   {{- end }}

@@ -30,7 +30,10 @@ export function originOf(pod: KubeObject): (Owner & { readonly replicaSet: strin
 /** Undefined unless we detached the pod. Its Deployment may have been deleted with orphans since. */
 export function holdOn(pod: KubeObject): Hold | undefined {
   const ours = managersOf(pod).find(({ manager }) => manager === OWN_FIELD_MANAGER);
-  if (!ours || (controllerOf(pod)?.kind ?? DEPLOYMENT.kind) !== DEPLOYMENT.kind || !originOf(pod)) return undefined;
+  const controller = controllerOf(pod);
+  // An orphan that has its revision is one that a ReplicaSet would adopt, whatever we did to it in the past.
+  const isDetached = controller ? controller.kind === DEPLOYMENT.kind : !pod.metadata?.labels?.[REVISION_LABEL];
+  if (!ours || !isDetached || !originOf(pod)) return undefined;
   // Whoever edits a mark becomes its manager. Such a mark holds nothing, and the pod still has to go back.
   if (!owns(ours, annotationPath(HOLD_ANNOTATION)) || !pod.metadata?.labels?.[HELD_LABEL]) return OVER;
   const { v, since, asked = since, needs } = parseEmbeddedJson(pod.metadata.annotations?.[HOLD_ANNOTATION] ?? '') ?? {};

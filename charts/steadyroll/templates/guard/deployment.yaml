@@ -33,6 +33,7 @@ spec:
       containers:
         - name: guard
           {{- include "steadyroll.containerSettings" . | nindent 10 }}
+          {{- include "steadyroll.probes" . | nindent 10 }}
           args:
             - guard
             - --policy=/etc/steadyroll/policy/policy.yaml

@@ -22,8 +22,12 @@ mayChange:
 {{- include "steadyroll.eventFence" (dict "account" (include "steadyroll.guard.name" .) "component" $program.guardComponent "modes" $modes) -}}
 {{- end -}}
 
+{{- define "steadyroll.guard.podFence" -}}
+{{- include "steadyroll.holds.handBackFence" (dict "root" . "account" (include "steadyroll.guard.name" .) "suffix" "-pods") -}}
+{{- end -}}
+
 {{- if and (include "steadyroll.guard.enabled" .) (include "steadyroll.canFence" .) -}}
-{{- range list "steadyroll.guard.workloadFence" "steadyroll.guard.eventFence" }}
+{{- range list "steadyroll.guard.workloadFence" "steadyroll.guard.eventFence" "steadyroll.guard.podFence" }}
 ---
 {{ include "steadyroll.fence" (dict "root" $ "fence" (include . $)) }}
 {{- end }}

@@ -18,7 +18,7 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, daemonsets, statefulsets]
     verbs: [list, watch]
-  {{- /* Each right to write has its fence, in fences.yaml or ../eviction-fences.yaml. */}}
+  {{- /* Each right to write has its fence, in fences.yaml. */}}
   - apiGroups: [""]
     resources: [events]
     verbs: [get, list, create, patch]
@@ -26,17 +26,8 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, daemonsets]
     verbs: [patch]
-  {{- end }}
-  {{- if include "steadyroll.holdsEvictions" . }}
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [list]
-  {{- if include "steadyroll.guard.acts" . }}
-  # A held pod that nobody came back for. It is read first, for the labels that say which budgets apply.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [get, delete]
-  {{- end }}
+  # Even with holds off, so that switching them off leaves no pod detached.
+  {{- include "steadyroll.holds.handBackRules" . | nindent 2 }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
