@@ -204,7 +204,9 @@ describeWith(['control-plane', 'tofu', 'releases'], 'OpenTofu', () => {
     release();
     await expectNothingOfOurs([MANIFEST]);
     expect(await timings(KEPT)).toEqual(OURS);
-    await waitFor('our surge to return', async () => (await maxUnavailable()) === 0);
+    await waitFor('the annotation to go', async () => !(await live(KEPT)).metadata.annotations['steadyroll.dev/guard']);
+    // Nothing is added to a workload that OpenTofu manages, so the surge does not return.
+    expect(await maxUnavailable()).toBe('25%');
   });
 
   it('lets revert take out the values that kubernetes_manifest has been sending back', async () => {
