@@ -2,12 +2,13 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { CONTROL_PLANE_TOOLS, findTool, howToGet } from '../test/support/index.ts';
 import { builtRelease, RELEASES } from '../test/support/releases.ts';
+import { fits } from './fit/suite.ts';
 import { Random } from './random.ts';
 import { rolls } from './rolls/suite.ts';
 import { outcomeOf, reproduction, type Suite, sideBySide } from './runner.ts';
 import { startStage } from './stage.ts';
 
-const SUITES = { rolls } satisfies Record<string, Suite>;
+const SUITES = { rolls, fit: fits } satisfies Record<string, Suite>;
 
 interface Flags {
   suite: keyof typeof SUITES;
@@ -38,13 +39,15 @@ const missing = CONTROL_PLANE_TOOLS.filter((name) => !findTool(name));
 if (missing.length > 0) command.error(howToGet(missing), { exitCode: 2 });
 
 const suite: Suite = SUITES[flags.suite];
-const stage = await startStage(suite.stage, flags.release && builtRelease(flags.release).program);
+const options = (flags.release && suite.earlierStage) || suite.stage;
+const stage = await startStage(options, flags.release && builtRelease(flags.release).program);
 const began = Date.now();
 const seconds = (): number => Math.round((Date.now() - began) / 1000);
 const seeds = Array.from({ length: flags.count }, (_, index) => flags.seed + index);
 const failed: number[] = [];
 const counts = new Map<string, number>();
 let ended = 0;
+let checks = 0;
 
 await sideBySide(seeds, flags.atOnce, async (seed) => {
   const trial = suite.draw(new Random(seed));
@@ -54,6 +57,7 @@ await sideBySide(seeds, flags.atOnce, async (seed) => {
   if (hasFailed || flags.verbose)
     console.log(`Seed ${seed} ${hasFailed ? 'FAILED' : 'passed'}\n${reproduction(trial, outcome)}\n`);
   for (const what of new Set(outcome.seen)) counts.set(what, (counts.get(what) ?? 0) + 1);
+  checks += outcome.checks ?? 0;
   if (++ended % 25 === 0) console.error(`${ended} of ${seeds.length} have ended (at ${seconds()} s)`);
 }).finally(() => stage.stop());
 
@@ -66,6 +70,7 @@ console.log(
 console.log(
   `${seeds.length - failed.length} of ${seeds.length} passed in ${seconds()} s, on seeds ${seeds[0]} to ${seeds.at(-1)}.`,
 );
+if (checks > 0) console.log(`${checks} answers were compared.`);
 if (failed.length > 0) {
   console.log(
     `Failed: ${failed.sort((left, right) => left - right).join(', ')}. To run one again: --seed ${failed[0]} --count 1`,

@@ -9,11 +9,15 @@ export interface Outcome {
   readonly story: readonly string[];
   /** What came up in it, to be counted over a run: a run in which the guard never acts shows little. */
   readonly seen: readonly string[];
+  /** How many answers it compared, where a trial has many. */
+  readonly checks?: number;
 }
 
 /** A trial is plain JSON, so that a failure can be written down as a fixed case. */
 export interface Suite<Trial = unknown> {
   readonly stage: StageOptions;
+  /** For `--release`, where the policy has keys that an earlier release refuses. */
+  readonly earlierStage?: StageOptions;
   draw(random: Random): Trial;
   play(stage: Stage, trial: Trial): Promise<Outcome>;
 }

@@ -18,6 +18,7 @@ import { Side } from './side.ts';
 export interface StageOptions {
   /** The policy's `defaults`. */
   readonly defaults: object;
+  readonly overrides?: readonly object[];
   /** Besides those of the workloads, budgets and quotas. */
   readonly controllers?: readonly string[];
   /** Whether the webhook is called for evictions. */
@@ -51,7 +52,7 @@ export async function startStage(options: StageOptions, program = PROGRAM): Prom
     scheduler: true,
   });
   try {
-    const policy = policyText({ defaults: options.defaults });
+    const policy = policyText({ defaults: options.defaults, overrides: options.overrides });
     const newGuard = (): Promise<Guard> => startGuard(plane, { policy, program });
     // It fails open, as in the chart.
     const registration = { failurePolicy: 'Ignore', evictions: options.evictions ?? false } as const;
