@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { refuseRepeatedFlags } from './commands/flags.ts';
 import { print, printable } from './terminal/text.ts';
 import { EXIT, UserError } from './workload/user-error.ts';
 
@@ -33,6 +34,7 @@ const program = new Command(isPlugin ? 'kubectl steadyroll' : 'steadyroll')
 // The help, and the hint for a mistyped name, need them all.
 const named = COMMANDS.get(process.argv[2] ?? '');
 for (const load of named ? [named] : COMMANDS.values()) (await load())(program);
+refuseRepeatedFlags(program);
 
 // When nobody reads the messages any more, as after `2>&1 | head`, the work still ends in good order.
 process.stderr.on('error', () => {});

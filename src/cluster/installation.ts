@@ -35,6 +35,8 @@ export interface ChosenPolicy {
   readonly policySource: 'installed' | 'file' | 'built-in';
   /** Which policy this is and why, to follow "Policy: ". */
   readonly policyLine: string;
+  /** The right that was lacking to read the installed one. */
+  readonly policyDenial?: string;
 }
 
 export async function findInstallation(client: ClusterClient, notes: string[]): Promise<Installation> {
@@ -64,19 +66,30 @@ export async function findInstallation(client: ClusterClient, notes: string[]): 
   };
 }
 
-/** A hold fails open, so it protects nothing unless the webhook is registered for evictions and has a ready endpoint. */
-export async function readHoldService(
+/**
+ * A hold fails open, so it protects nothing unless the webhook is registered for evictions and has a ready endpoint.
+ * Undefined where it does protect.
+ */
+export async function readWhyNoHolds(
   client: ClusterClient,
-  installation: Installation,
-): Promise<ServiceName | undefined> {
-  const { state, evictionService: service } = installation;
-  if (state !== 'installed' || !service) return undefined;
+  { state, evictionService: service }: Installation,
+  onDenied: (right: string) => void,
+): Promise<string | undefined> {
+  if (state === 'unknown') return 'you may not list mutatingwebhookconfigurations';
+  if (state === 'dry-run') return 'steadyroll is installed as a dry run';
+  if (!service) return 'the webhook is not registered for evictions';
   const query = { labelSelector: `kubernetes.io/service-name=${service.name}` };
   const slices = await client
     .request<Page<KubeObject>>(pathOf(ENDPOINT_SLICES, service.namespace), { query })
     .catch(absentOn(403));
-  const endpoints = slices?.items?.flatMap((slice) => listAt(slice, ['endpoints'])) ?? [];
-  return endpoints.some((endpoint) => getIn(endpoint, ['conditions', 'ready']) !== false) ? service : undefined;
+  if (!slices) {
+    const right = `list endpointslices in ${service.namespace}`;
+    onDenied(right);
+    return `you may not ${right}`;
+  }
+  const endpoints = slices.items?.flatMap((slice) => listAt(slice, ['endpoints'])) ?? [];
+  if (endpoints.some((endpoint) => getIn(endpoint, ['conditions', 'ready']) !== false)) return undefined;
+  return `the webhook's Service ${service.namespace}/${service.name} has no ready endpoint`;
 }
 
 function conditionsOf({ webhooks }: KubeObject): LabelRequirement[][] {
@@ -103,7 +116,10 @@ export async function readInstalledPolicy(client: ClusterClient, installation: I
     const path = `/api/v1/namespaces/${namespace}/configmaps/${name}`;
     text = (await client.request<{ data?: Record<string, string> }>(path)).data?.[POLICY_KEY];
   } catch (error) {
-    if (hasStatus(error, 403)) return builtIn(`you may not read the installed one, in ConfigMap ${reference}`);
+    if (hasStatus(error, 403)) {
+      const policyDenial = `get configmaps/${name} in ${namespace}`;
+      return { ...builtIn(`you may not read the installed one, in ConfigMap ${reference}`), policyDenial };
+    }
     if (!hasStatus(error, 404)) throw error;
   }
   if (text === undefined) return builtIn(`the installed one, ${POLICY_KEY} in ConfigMap ${reference}, is missing`);

@@ -7,7 +7,7 @@ import type { KubeObject } from '../workload/types.ts';
 import { readHasClusterAutoscaler } from './autoscaler.ts';
 import { absentOn, type ClusterClient, hasStatus } from './client.ts';
 import { type Address, NODES, PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
-import { readHoldService } from './installation.ts';
+import { readWhyNoHolds } from './installation.ts';
 import type { Session } from './session.ts';
 import { type Denial, listInScope } from './workloads.ts';
 
@@ -17,6 +17,9 @@ const NODE_PAGE_SIZE = 100;
 export interface ClusterReading {
   readonly state: ClusterState;
   readonly denials: readonly Denial[];
+  /** Those that are no list of a namespace in scope, such as `list nodes`. */
+  readonly missingRights: readonly string[];
+  readonly whyNoHolds: string | undefined;
   /** One pod of each controller that is no workload of the policy's, such as a Job or an operator, by `workloadKey`. */
   readonly samples: ReadonlyMap<string, Pod>;
 }
@@ -32,6 +35,17 @@ export async function readClusterState(session: Session, onProgress?: OnProgress
     denials.push(denial);
     state.deny(denial.resource, denial.namespace);
   };
+  const missingRights: string[] = [];
+  const lacks = (right: string): void => void missingRights.push(right);
+  async function* listClusterWide(address: Address): AsyncGenerator<KubeObject> {
+    try {
+      yield* client.list(pathOf(address), { pageSize: NODE_PAGE_SIZE });
+    } catch (error) {
+      if (!hasStatus(error, 403)) throw error;
+      state.deny(address.resource);
+      lacks(`list ${address.resource}`);
+    }
+  }
   async function read(
     kind: string,
     objects: AsyncIterable<KubeObject>,
@@ -56,13 +70,11 @@ export async function readClusterState(session: Session, onProgress?: OnProgress
     const address = { apiVersion, resource };
     const objects =
       is === 'cluster-wide'
-        ? listClusterWide(client, address, state)
+        ? listClusterWide(address)
         : listInScope(resource === 'services' ? everywhere : session, address, { onDenied });
     await read(kind, objects, (object) => state.add(resource, object.metadata?.namespace ?? '', object));
   }
-  await read('node', listClusterWide(client, NODES, state), (node) =>
-    state.nodes.set(String(node.metadata?.name), nodeStateOf(node)),
-  );
+  await read('node', listClusterWide(NODES), (node) => state.nodes.set(String(node.metadata?.name), nodeStateOf(node)));
   const known = new Set(['Node', ...policy.kinds.map(({ kind }) => kind)]);
   await read('pod', listInScope(everywhere, PODS, { query: UNFINISHED_PODS, onDenied }), (object) => {
     const pod = podStateOf(object, policy.kinds);
@@ -70,9 +82,10 @@ export async function readClusterState(session: Session, onProgress?: OnProgress
     if (!known.has(ownerKindOf(pod)) && !samples.has(pod.owner)) samples.set(pod.owner, sampleOf(object));
   });
   for (const [name, labels] of namespaces.labels) state.namespaceLabels.set(name, labels);
-  state.hasAutoscaler = !!facts.hasKarpenter || (await readHasClusterAutoscaler(client));
-  state.holdService = await readHoldService(client, installation);
-  return { state, denials, samples };
+  state.hasAutoscaler = !!facts.hasKarpenter || (await readHasClusterAutoscaler(client, lacks));
+  const whyNoHolds = await readWhyNoHolds(client, installation, lacks);
+  state.holdService = whyNoHolds ? undefined : installation.evictionService;
+  return { state, denials, missingRights, whyNoHolds, samples };
 }
 
 function sampleOf({ metadata, spec }: Pod): Pod {
@@ -83,17 +96,4 @@ function sampleOf({ metadata, spec }: Pod): Pod {
 /** RBAC answers a list before the API server looks for the kind, while discovery is open to all. */
 export async function isServed(client: ClusterClient, apiVersion: string): Promise<boolean> {
   return !!(await client.request(`/apis/${apiVersion}`).catch(absentOn(404)));
-}
-
-async function* listClusterWide(
-  client: ClusterClient,
-  address: Address,
-  state: ClusterState,
-): AsyncGenerator<KubeObject> {
-  try {
-    yield* client.list(pathOf(address), { pageSize: NODE_PAGE_SIZE });
-  } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
-    state.deny(address.resource);
-  }
 }

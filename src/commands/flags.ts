@@ -9,7 +9,7 @@ import { UserError } from '../workload/user-error.ts';
 export interface ConnectionFlags {
   readonly kubeconfig?: string;
   readonly context?: string;
-  readonly namespace?: string;
+  readonly namespace?: string | undefined;
   readonly policy?: string;
 }
 
@@ -67,11 +67,8 @@ export function addFactFlags(command: Command): Command {
 
 /** The fact flags, and `--namespace-label`: for the commands that read files. */
 export function addFileFactFlags(command: Command): Command {
-  return addFactFlags(command).option(
-    '--namespace-label <key=value>',
-    "assume that each namespace has this label, for the policy's namespaceLabels; may be repeated",
-    withLabel,
-  );
+  const help = "assume that each namespace has this label, for the policy's namespaceLabels";
+  return addFactFlags(command).addOption(repeatable(new Option('--namespace-label <key=value>', help), withLabel));
 }
 
 function withLabel(text: string, earlier: StringMap | undefined): StringMap {
@@ -81,6 +78,7 @@ function withLabel(text: string, earlier: StringMap | undefined): StringMap {
   }
   if (key === NAMESPACE_NAME_LABEL)
     throw new InvalidArgumentError("That label is always the namespace's name: use -n.");
+  if (earlier && Object.hasOwn(earlier, key)) throw new InvalidArgumentError(`The label ${key} is given twice.`);
   return { ...earlier, [key]: value };
 }
 
@@ -126,6 +124,27 @@ export function addLogLevel(command: Command): Command {
   return command.addOption(
     new Option('--log-level <level>', 'the least that is logged').choices(levels).default('info'),
   );
+}
+
+const REPEATABLE = new WeakSet<Option>();
+
+/** A flag that gathers its values. Any other may be given only once. */
+export function repeatable<Value>(option: Option, gather: (text: string, earlier: Value | undefined) => Value): Option {
+  option.description += '; may be repeated';
+  REPEATABLE.add(option);
+  return option.argParser(gather);
+}
+
+/** Commander would keep the last value, and say nothing. */
+export function refuseRepeatedFlags(command: Command): void {
+  for (const option of command.options.filter((each) => (each.required || each.optional) && !REPEATABLE.has(each))) {
+    let isGiven = false;
+    command.on(`option:${option.name()}`, () => {
+      if (isGiven) throw new UserError(`${option.long} is given twice, and takes one value.`);
+      isGiven = true;
+    });
+  }
+  for (const subcommand of command.commands) refuseRepeatedFlags(subcommand);
 }
 
 /** As from an unset shell variable. Node would take an empty host to mean every interface. */

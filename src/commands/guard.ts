@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { GuardFlags } from '../guard/guard.ts';
 import { printLines } from '../terminal/text.ts';
-import { addLogLevel, parseNamespace, portNumber, refuseEmptyFlags } from './flags.ts';
+import { addLogLevel, parseNamespace, portNumber, refuseEmptyFlags, repeatable } from './flags.ts';
 import { keepHeapSmall } from './heap.ts';
 
 const EXAMPLES = `
@@ -18,7 +18,7 @@ export function registerGuard(program: Command): void {
     .option('--metrics-port <port>', 'the HTTP port for health and metrics', portNumber, 9090)
     .option('--dry-run', 'only observe: write Events, and change no workload', false)
     .addOption(new Option('--hand-back', 'put every held pod back into its ReplicaSet, and exit').conflicts('dryRun'))
-    .option('--exclude-namespace <name>', 'leave it out, whatever its label; may be repeated', withNamespace);
+    .addOption(repeatable(new Option('--exclude-namespace <name>', 'leave it out, whatever its label'), withNamespace));
   addLogLevel(command).addHelpText('after', EXAMPLES).action(run);
 }
 

@@ -6,6 +6,7 @@ import { type Change, describePath } from './changes.ts';
 import type { Gap, Report, WorkloadReport } from './report.ts';
 import { eventsOf } from './risks.ts';
 import { groupByNamespace, summarise } from './summary.ts';
+import { drainCommand, type RehearsalReport, verdictOf } from './verdict.ts';
 
 /** Goes up when a field is removed or changes its meaning. New fields and new codes leave it as it is. */
 const SCHEMA_VERSION = 1;
@@ -17,6 +18,7 @@ export function* renderJson(report: Report): Generator<string> {
     source: report.source,
     subject: report.subject,
     node: report.rehearsal?.nodes.length === 1 ? report.rehearsal.nodes[0] : undefined,
+    rehearsal: report.rehearsal && shapeRehearsal(report.rehearsal, report.gaps),
     takenAt: report.takenAt,
     notes: report.notes,
     summary: summarise(report.workloads, eventsOf(report)),
@@ -32,6 +34,38 @@ export function* renderJson(report: Report): Generator<string> {
   yield '  ],\n  "workloads": [';
   yield* jsonEntries(report.workloads, shapeWorkload);
   yield '  ]\n}\n';
+}
+
+function shapeRehearsal(rehearsal: RehearsalReport, gaps: readonly Gap[]): object {
+  const { nodes, pool, atOnce = nodes.length, spare, drainer, blocked, steps, sparesNeeded, whyNoHolds } = rehearsal;
+  return {
+    nodes,
+    pool,
+    atOnce,
+    spare,
+    drainer,
+    outlook: verdictOf(rehearsal, gaps),
+    blocked: blocked.map(({ node }) => node),
+    blockers: blocked.flatMap(({ node, blockers }) =>
+      blockers.map(({ workload, pod, code, message, isPossible, remedy }) => ({
+        node,
+        workload,
+        pod,
+        code,
+        message,
+        possible: isPossible,
+        remedy,
+      })),
+    ),
+    sparesNeeded: sparesNeeded ?? null,
+    steps: steps.map((step) => ({
+      nodes: step.nodes,
+      evictions: step.evictions,
+      command: drainCommand(rehearsal, step.nodes),
+    })),
+    command: drainCommand(rehearsal, steps[0]?.nodes),
+    whyNoHolds,
+  };
 }
 
 function shapeGap({ reason, message, namespaces, file, line }: Gap): object {

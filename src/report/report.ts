@@ -2,12 +2,12 @@
 
 import type { WeighedFinding } from '../outlook/gains.ts';
 import type { WorkloadOutlook } from '../outlook/outlook.ts';
-import type { Rehearsal } from '../outlook/rehearsal.ts';
 import type { Outlook, Risk } from '../outlook/risks.ts';
 import type { Timeline } from '../rules/shutdown/timeline.ts';
 import type { Mode } from '../workload/names.ts';
 import type { IntOrPercent } from '../workload/types.ts';
 import type { Change } from './changes.ts';
+import type { RehearsalReport } from './verdict.ts';
 
 /**
  * - `would-change`: nothing happens until the namespace opts in, or `fix` is run.
@@ -77,7 +77,7 @@ export interface Report {
   /** What was audited, in a few words: the paths, or the context and its namespaces. */
   readonly subject: string;
   /** Only this drain is in question. */
-  readonly rehearsal?: Rehearsal | undefined;
+  readonly rehearsal?: RehearsalReport | undefined;
   /** When the cluster was read. A report on files has no time, so that the same files give the same bytes. */
   readonly takenAt?: string | undefined;
   /** A sentence each: which policy was used, and what was assumed. */

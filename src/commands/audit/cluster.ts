@@ -14,24 +14,24 @@ import { isActive } from '../../model/state/pod.ts';
 import { asWorkload } from '../../outlook/other-pods.ts';
 import { NodeDrains, outlookOf } from '../../outlook/outlook.ts';
 import { type Profile, profileOf } from '../../outlook/profile.ts';
-import { type RehearsalRequest, rehearsalOf } from '../../outlook/rehearsal.ts';
+import { type Rehearsal, type RehearsalRequest, rehearsalOf } from '../../outlook/rehearsal.ts';
 import type { Settings } from '../../policy/settings.ts';
 import type { Gap, Report, WorkloadReport } from '../../report/report.ts';
 import { type Finding, finding } from '../../rules/finding.ts';
 import { isAddingRule } from '../../rules/rules.ts';
-import { listed, printable } from '../../terminal/text.ts';
+import { listed } from '../../terminal/text.ts';
 import { getIn } from '../../workload/json.ts';
 import type { Kind } from '../../workload/kinds.ts';
 import { MODES } from '../../workload/names.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
 import type { KubeObject } from '../../workload/types.ts';
-import { UserError } from '../../workload/user-error.ts';
 import { keepHeapSmall } from '../heap.ts';
 import { appraise } from '../live-outlook.ts';
 import { assess } from './assess.ts';
 import { Entries } from './entries.ts';
 import { clusterHistory, type History, missedByWebhook } from './missed.ts';
 import { replicasOnOneNode, stalledRollout } from './pods.ts';
+import { keyOf } from './rehearsal.ts';
 
 export interface ClusterAuditOptions extends Patience {
   readonly selector?: string | undefined;
@@ -41,6 +41,14 @@ export interface ClusterAuditOptions extends Patience {
   readonly keepsChanges: boolean;
   /** Called for each object read, with the count so far. */
   readonly onProgress: (what: string, count: number) => void;
+  /** Called when all is read. */
+  readonly onPlay: () => void;
+}
+
+export interface ClusterAudit extends Pick<Report, 'workloads' | 'gaps'> {
+  readonly played?: Rehearsal;
+  /** Why the holds that the policy asks for do not count. */
+  readonly whyNoHolds: string | undefined;
 }
 
 interface Context extends ClusterAuditOptions, ClusterReading {
@@ -51,26 +59,22 @@ interface Context extends ClusterAuditOptions, ClusterReading {
 /** A page this small is collected while young. With kubectl's 500, dead pages pile up and the peak is a third higher. */
 const PAGE_SIZE = 100;
 
-export async function auditCluster(
-  session: Session,
-  options: ClusterAuditOptions,
-): Promise<Pick<Report, 'workloads' | 'gaps' | 'rehearsal'>> {
+export async function auditCluster(session: Session, options: ClusterAuditOptions): Promise<ClusterAudit> {
   keepHeapSmall();
   const denials: Denial[] = [];
   const onDenied = (denial: Denial): void => void denials.push(denial);
 
   const reading = await readClusterState(session, options.onProgress);
   const { state } = reading;
-  const missing = options.rehearsal?.nodes.find((node) => !state.isDenied('nodes', '') && !state.nodes.has(node));
-  if (missing !== undefined)
-    throw new UserError(printable(`There is no node ${missing} in the cluster at ${session.client.server}.`));
   const context = { ...options, ...reading, session, history: clusterHistory(session) };
 
   const entries = new Entries();
   const profiles = new Map<string, Profile>();
   /** Those with running pods wait until every workload that shares their nodes is known. */
   const waiting: Audited[] = [];
-  function take({ entry, profile }: Audited): void {
+  let asksForHolds = false;
+  function take({ entry, profile, holdSeconds }: Audited): void {
+    asksForHolds ||= !!holdSeconds;
     const small = options.keepsChanges ? entry : { ...entry, changes: [] };
     if (profile?.hasPods || (options.rehearsal && state.podsOf(keyOf(entry)).length > 0)) {
       if (profile) profiles.set(profile.key, profile);
@@ -93,25 +97,41 @@ export async function auditCluster(
   }
   for (const audited of otherPods(context)) take(audited);
 
-  const rehearsal = options.rehearsal && rehearsalOf(state, profiles, options.rehearsal);
-  const drains = rehearsal?.drains ?? new NodeDrains(state, profiles).of;
+  options.onPlay();
+  const played = options.rehearsal && rehearsalOf(state, profiles, options.rehearsal);
+  const drains = played?.drains ?? new NodeDrains(state, profiles).of;
   for (const { entry, profile } of waiting) {
-    if (rehearsal?.affected.has(keyOf(entry)) ?? true)
+    if (played?.affected.has(keyOf(entry)) ?? true)
       entries.add({ ...entry, outlook: profile && outlookOf(profile, drains) });
   }
-  return {
-    workloads: entries.all.sort(byNamespaceAndName),
-    gaps: [...deniedGaps(denials, reading.denials), ...unreadable],
-    rehearsal,
-  };
+  const workloads = entries.all.sort(byNamespaceAndName);
+  const gaps = [...deniedGaps(denials, reading.denials), ...unreadable];
+  const whyNoHolds = asksForHolds ? reading.whyNoHolds : undefined;
+  if (!played) return { workloads, gaps, whyNoHolds };
+  const unjudged = [...played.affected].filter((key) => !profiles.has(key));
+  return { workloads, gaps: rehearsalGaps(gaps, unjudged, context), whyNoHolds, played };
+}
+
+/** Any pod may take the room or the budget that another needs, so whatever is unseen leaves the verdict open. */
+function rehearsalGaps(gaps: readonly Gap[], unjudged: readonly string[], { session, missingRights }: Context): Gap[] {
+  const rights = [...missingRights, session.policyDenial, !session.namespaces.complete && 'list namespaces'].filter(
+    Boolean,
+  );
+  const all = [...gaps];
+  if (rights.length > 0)
+    all.push({ reason: 'denied', hidesWorkloads: false, message: `You may not ${rights.join(', or ')}.` });
+  if (unjudged.length > 0) {
+    const message = `The drain meets pods of ${listed(unjudged)}, whose controller could not be found or read.`;
+    all.push({ reason: 'skipped', hidesWorkloads: false, message });
+  }
+  return all.map((gap) => ({ ...gap, outlook: 'unknown' }));
 }
 
 interface Audited {
   readonly entry: WorkloadReport;
   readonly profile: Profile | undefined;
+  readonly holdSeconds?: number | undefined;
 }
-
-const keyOf = ({ namespace = '', kind, name }: WorkloadReport): string => workloadKey(namespace, kind, name);
 
 /** The pods of Jobs, of operators and of no controller are drained like any other. */
 function* otherPods({ samples, state, session, selector, rehearsal }: Context): Generator<Audited> {
@@ -173,7 +193,7 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<A
     isSuspect ? await missedByWebhook(object, kind, around.history) : undefined,
   ];
   const all = [...seen.filter((found) => found !== undefined), ...entry.findings];
-  return { entry: { ...entry, namespace, mode, findings: all }, profile };
+  return { entry: { ...entry, namespace, mode, findings: all }, profile, holdSeconds: settings?.eviction.holdSeconds };
 }
 
 /** Only what is wrong with the owner's own values holds without the webhook. */

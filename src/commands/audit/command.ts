@@ -4,16 +4,18 @@ import { samePatience } from '../../guard/stall.ts';
 import { STDIN_PATH } from '../../manifests/files.ts';
 import { readManifests } from '../../manifests/read.ts';
 import type { Report } from '../../report/report.ts';
+import { noHoldsWords } from '../../report/verdict.ts';
 import { writeReport } from '../../report/write.ts';
 import type { ClusterFacts } from '../../rules/rule.ts';
 import { type ProgressLine, progressOn } from '../../terminal/progress.ts';
 import { coloursFor, counted, listed, printable } from '../../terminal/text.ts';
 import { EXIT, UserError } from '../../workload/user-error.ts';
-import { factsFromFlags } from '../flags.ts';
+import { type ClusterFlags, factsFromFlags } from '../flags.ts';
 import { readPolicyFile } from '../policy-file.ts';
 import { auditFiles } from './files.ts';
 import { type AuditFlags, auditCommand, checkSource } from './flags.ts';
-import { countAtRisk, countFailing } from './gates.ts';
+import { countFailing, whyAtRisk } from './gates.ts';
+import { isRehearsal } from './rehearsal-flags.ts';
 
 type Gathered = Omit<Report, 'toolVersion'>;
 
@@ -40,20 +42,16 @@ async function runAudit(paths: readonly string[], flags: AuditFlags, toolVersion
   if (report.gaps.some(({ reason }) => reason === 'unreadable')) {
     throw new UserError('Some of the input could not be read, and is missing from the report.');
   }
-  if (report.workloads.length === 0 && report.gaps.some(({ hidesWorkloads }) => hidesWorkloads)) {
+  const { workloads } = report.rehearsal ?? report;
+  if (workloads.length === 0 && report.gaps.some(({ hidesWorkloads }) => hidesWorkloads)) {
     throw new UserError('No workload could be audited: listing them was denied.');
   }
-  const failing = countFailing(report.workloads, flags.failOn);
+  const failing = countFailing(workloads, flags.failOn);
   if (failing > 0)
     throw new UserError(`--fail-on ${flags.failOn}: ${counted(failing, 'workload')} failed.`, EXIT.failed);
   const { failOnOutlook = [] } = flags;
-  const atRisk = countAtRisk(report, failOnOutlook);
-  if (atRisk > 0) {
-    throw new UserError(
-      `--fail-on-outlook ${failOnOutlook.join()}: ${counted(atRisk, 'workload')} failed.`,
-      EXIT.failed,
-    );
-  }
+  const atRisk = whyAtRisk(report, failOnOutlook);
+  if (atRisk) throw new UserError(`--fail-on-outlook ${failOnOutlook.join()}: ${atRisk}.`, EXIT.failed);
 }
 
 async function fromFiles(paths: readonly string[], flags: AuditFlags, progress: ProgressLine): Promise<Gathered> {
@@ -87,43 +85,68 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
   factsFromFlags(flags);
   progress.show(() => 'Connecting');
   // An audit of files need not load the cluster client.
-  const [{ withSession }, { auditCluster }] = await Promise.all([import('../session.ts'), import('./cluster.ts')]);
-  return withSession({ ...flags, allNamespaces: true }, async (session) => {
+  const [{ withSession }, { auditCluster }, { listingFilter, requestFrom }] = await Promise.all([
+    import('../session.ts'),
+    import('./cluster.ts'),
+    import('./rehearsal.ts'),
+  ]);
+  const rehearses = isRehearsal(flags);
+  const { namespace, selector } = rehearses ? ({} as ClusterFlags) : flags;
+  return withSession({ ...flags, namespace, allNamespaces: true }, async (session) => {
     const now = new Date();
     const facts = factsFromFlags(flags, session.facts);
-    const found = await auditCluster(
+    const rehearsal = rehearses ? await requestFrom(session, flags) : undefined;
+    const isListed = rehearses ? await listingFilter(session, flags) : () => true;
+    const { workloads, gaps, played, whyNoHolds } = await auditCluster(
       { ...session, facts },
       {
-        selector: flags.selector,
-        rehearsal:
-          flags.node === undefined
-            ? undefined
-            : { nodes: [flags.node], atOnce: undefined, spare: 0, drainer: 'kubectl' },
+        selector,
+        rehearsal,
         keepsChanges: flags.format === 'table' ? flags.verbose === true : flags.format !== 'sarif',
         now: now.getTime(),
         seconds: { ...samePatience(flags.stalledAfter), unschedulable: 0 },
         onProgress: (what, count) => progress.show(() => `Reading: ${counted(count, what)}`),
+        onPlay() {
+          // It is drawn once only, so it must not wait for its turn.
+          progress.clear();
+          progress.show(
+            () => `Rehearsing the drain of ${rehearsal ? counted(rehearsal.nodes.length, 'node') : 'each node'}`,
+          );
+        },
       },
     );
-    const scope = [
-      flags.namespace && `namespace ${flags.namespace}`,
-      flags.selector && `labels ${flags.selector}`,
-      flags.node && `drain of node ${flags.node}`,
-    ];
-    const isLabelOnly = session.installation.state === 'absent' && found.workloads.some(({ mode }) => mode);
+    const isLabelOnly = session.installation.state === 'absent' && workloads.some(({ mode }) => mode);
     const isWhatIf = flags.kubeVersion !== undefined || flags.zones || flags.karpenter;
     return {
       source: 'cluster',
-      subject: [`cluster ${session.client.context}`, ...scope].filter(Boolean).join(', '),
+      subject: describeScope(session.client.context, flags),
       takenAt: now.toISOString(),
       notes: [
         `Policy: ${session.policyLine}.`,
         `${isWhatIf ? 'Assuming' : 'Cluster:'} ${describeFacts(facts)}.`,
         ...[...session.notes, ...(isLabelOnly ? [LABEL_ONLY] : [])].map((note) => `Note: ${note}.`),
+        ...(whyNoHolds && !played && session.policySource === 'installed' ? [noHoldsWords(whyNoHolds)] : []),
       ],
-      ...found,
+      workloads: workloads.filter(isListed),
+      gaps,
+      rehearsal: played && { ...played, pool: flags.pool, workloads, whyNoHolds, connection: kubectlConnection(flags) },
     };
   });
+}
+
+function describeScope(context: string, { namespace, selector, node, pool }: AuditFlags): string {
+  const parts = [
+    `cluster ${context}`,
+    namespace && `namespace ${namespace}`,
+    selector && `labels ${selector}`,
+    node && `drain of ${node.length > 1 ? 'nodes' : 'node'} ${listed(node, 3)}`,
+    pool && `upgrade of pool ${pool}`,
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+function kubectlConnection(flags: AuditFlags): string[] {
+  return (['kubeconfig', 'context'] as const).flatMap((flag) => (flags[flag] ? `--${flag}=${flags[flag]}` : []));
 }
 
 function describeFacts({ minorVersion, zoneCount, hasKarpenter }: ClusterFacts): string {

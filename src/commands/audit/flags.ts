@@ -7,20 +7,28 @@ import { UserError } from '../../workload/user-error.ts';
 import { oneOf } from '../../workload/wording.ts';
 import { addClusterFlags, addFileFactFlags, type ClusterFlags, type FactFlags } from '../flags.ts';
 import { FAIL_LEVELS, type FailLevel } from './gates.ts';
+import { addRehearsalFlags, checkRehearsalFlags, type RehearsalFlags } from './rehearsal-flags.ts';
 
-export interface AuditFlags extends ClusterFlags, FactFlags {
+export interface AuditFlags extends ClusterFlags, FactFlags, RehearsalFlags {
   readonly cluster?: boolean;
   readonly format: Format;
   readonly failOn: FailLevel;
   readonly failOnOutlook?: readonly Outlook[];
-  readonly node?: string;
   readonly verbose?: boolean;
   readonly stalledAfter: number;
 }
 
 /** Long enough for a slow image pull, and half of a Deployment's default progress deadline. */
 const STALLED_AFTER_SECONDS = 300;
-const CLUSTER_ONLY_FLAGS = ['--all-namespaces', '--kubeconfig', '--context', '--selector', '--node', '--stalled-after'];
+const CLUSTER_ONLY_FLAGS = [
+  '--all-namespaces',
+  '--kubeconfig',
+  '--context',
+  '--selector',
+  '--node',
+  '--pool',
+  '--stalled-after',
+];
 
 const EXAMPLES = `
 Examples:
@@ -29,6 +37,7 @@ Examples:
   steadyroll audit manifests/ --format sarif --fail-on warning > audit.sarif
   steadyroll audit --cluster --format html > report.html
   steadyroll audit --cluster --node node-3 --fail-on-outlook outage,stuck
+  steadyroll audit --cluster --pool pool=blue --at-once 2 --spare 1
   steadyroll audit --cluster -n shop --policy next.yaml
 
 Exit status: 0 the report is written; 1 --fail-on or --fail-on-outlook was reached; 2 bad input, or no answer from the cluster.`;
@@ -65,9 +74,8 @@ export function auditCommand(program: Command): Command {
       'exit 1 if a workload has a risk of one of these, such as outage,stuck',
       parseOutlooks,
     )
-    .option('--node <name>', 'with --cluster, what a drain of this node will do now, to the workloads on it')
     .option('-v, --verbose', 'in the table, show every risk, every finding and each diff');
-  addClusterFlags(command, {
+  addClusterFlags(addRehearsalFlags(command), {
     namespace: 'with --cluster, only this namespace (default: all); for files, that of manifests that name none',
     policy: 'the policy to judge by (default: the built-in one; with --cluster, the installed one)',
   });
@@ -85,6 +93,7 @@ export function auditCommand(program: Command): Command {
 }
 
 export function checkSource(command: Command, paths: readonly string[], flags: AuditFlags): void {
+  checkRehearsalFlags(command, flags);
   if (flags.cluster) {
     if (paths.length > 0) throw new UserError('Give either paths or --cluster, not both. To pick a namespace, use -n.');
     return;

@@ -2,6 +2,8 @@
 import type { Outlook } from '../../outlook/risks.ts';
 import type { Report, WorkloadReport } from '../../report/report.ts';
 import { eventsOf, mergedRisks } from '../../report/risks.ts';
+import { outlooksMet } from '../../report/verdict.ts';
+import { counted } from '../../terminal/text.ts';
 
 /** Each level takes in those before it. */
 export const FAIL_LEVELS = ['never', 'error', 'warning', 'change', 'info'] as const;
@@ -20,11 +22,15 @@ export function countFailing(workloads: readonly WorkloadReport[], level: FailLe
   return workloads.filter((workload) => levels.some((each) => FAIL_TESTS[each](workload))).length;
 }
 
-/** By each risk, so that a graver one does not hide the one that is asked for. */
-export function countAtRisk(report: Report, outlooks: readonly Outlook[]): number {
-  const unjudged = report.gaps.filter(({ outlook }) => outlook && outlooks.includes(outlook));
-  const judged = report.workloads.filter((workload) =>
+/** By each risk, so that a graver one does not hide the one that is asked for. Undefined where the gate passes. */
+export function whyAtRisk(report: Report, outlooks: readonly Outlook[]): string | undefined {
+  const { rehearsal, gaps } = report;
+  const judged = (rehearsal ?? report).workloads.filter((workload) =>
     mergedRisks(workload, eventsOf(report)).some(({ outlook }) => outlooks.includes(outlook)),
   );
-  return judged.length + unjudged.length;
+  const unjudged = rehearsal ? [] : gaps.filter(({ outlook }) => outlook && outlooks.includes(outlook));
+  const failed = judged.length + unjudged.length;
+  if (failed > 0) return `${counted(failed, 'workload')} failed`;
+  const met = rehearsal && outlooks.findLast((outlook) => outlooksMet(rehearsal, gaps).has(outlook));
+  return met && `the drain is ${met}`;
 }

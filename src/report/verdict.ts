@@ -1,0 +1,42 @@
+/** The verdict of a rehearsal. It covers the whole cluster, whichever workloads the report lists. */
+import type { Rehearsal } from '../outlook/rehearsal.ts';
+import { OUTLOOKS, type Outlook } from '../outlook/risks.ts';
+import type { Gap, WorkloadReport } from './report.ts';
+import { mergedRisks } from './risks.ts';
+
+export interface RehearsalReport extends Omit<Rehearsal, 'affected' | 'drains'> {
+  /** The selector that chose the nodes. */
+  readonly pool?: string | undefined;
+  /** All that the drain moves or meets. */
+  readonly workloads: readonly WorkloadReport[];
+  /** Why the holds that the policy asks for do not count. */
+  readonly whyNoHolds?: string | undefined;
+  /** The flags that take kubectl to the cluster that was read. */
+  readonly connection: readonly string[];
+}
+
+/** Each one that is met, so that a graver one does not hide another from the gate. */
+export function outlooksMet({ workloads, blocked }: RehearsalReport, gaps: readonly Gap[]): Set<Outlook> {
+  return new Set<Outlook>([
+    ...workloads.flatMap((workload) => mergedRisks(workload, ['drain']).map(({ outlook }) => outlook)),
+    ...blocked.map(() => 'stuck' as const),
+    ...gaps.flatMap(({ outlook }) => outlook ?? []),
+  ]);
+}
+
+export function verdictOf(rehearsal: RehearsalReport, gaps: readonly Gap[]): Outlook {
+  const met = outlooksMet(rehearsal, gaps);
+  return OUTLOOKS.findLast((outlook) => met.has(outlook)) ?? 'safe';
+}
+
+/** For a POSIX shell. */
+const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** Undefined where an autoscaler drains, or the nodes are not known. */
+export function drainCommand(rehearsal: RehearsalReport, nodes: readonly string[] = []): string | undefined {
+  const { drainer, kubectlFlags, connection } = rehearsal;
+  if (drainer !== 'kubectl' || nodes.length === 0) return undefined;
+  return ['kubectl', 'drain', ...nodes, ...kubectlFlags, ...connection].map(quoted).join(' ');
+}
+
+export const noHoldsWords = (why: string): string => `The policy holds evictions, but no hold counts: ${why}.`;

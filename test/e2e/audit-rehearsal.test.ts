@@ -1,0 +1,192 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import {
+  type ControlPlane,
+  container,
+  daemonSet,
+  deployment,
+  type KubeObject,
+  ROOT,
+  runCli,
+  simulateNodes,
+  startControlPlane,
+  waitFor,
+} from '../support/index.ts';
+import { isReady } from '../support/nodes.ts';
+import { describeWith } from '../support/suite.ts';
+
+const DOCUMENTED_ROLE = parse(
+  /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs', 'audit.md'), 'utf8'))?.[1] ?? '',
+);
+const RBAC = 'rbac.authorization.k8s.io';
+
+/** Each is a user who has the documented role less this resource, and the right that the report must name. */
+const WITHHELD = {
+  nodes: 'list nodes',
+  pods: 'list pods',
+  deployments: 'list deployments',
+  namespaces: 'list namespaces',
+  poddisruptionbudgets: 'list poddisruptionbudgets',
+  persistentvolumes: 'list persistentvolumes',
+  validatingwebhookconfigurations: 'list validatingwebhookconfigurations',
+  configmaps: 'get configmaps/cluster-autoscaler-status in kube-system',
+};
+
+describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list', () => {
+  let plane: ControlPlane;
+
+  const run = (args: string[], user = 'auditor') =>
+    runCli(['audit', '--cluster', ...args], { env: { KUBECONFIG: plane.kubeconfigForUser(user) } });
+
+  async function audit(args: string[], user?: string) {
+    const result = await run(['--format', 'json', ...args], user);
+    const report = JSON.parse(result.stdout || '{"workloads": []}');
+    return { ...result, ...report, names: report.workloads.map(({ kind, name }) => `${kind}/${name}`) };
+  }
+
+  async function grant(name: string, rules: KubeObject[]) {
+    await plane.api.create({ ...DOCUMENTED_ROLE, metadata: { name }, rules });
+    await plane.api.create({
+      apiVersion: `${RBAC}/v1`,
+      kind: 'ClusterRoleBinding',
+      metadata: { name },
+      roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name },
+      subjects: [{ apiGroup: RBAC, kind: 'User', name }],
+    });
+  }
+
+  beforeAll(async () => {
+    const users = ['auditor', ...Object.keys(WITHHELD)];
+    plane = await startControlPlane({ controllerManager: true, scheduler: true, users });
+    const nodes = await simulateNodes(plane, [
+      ...['full-1', 'full-2'].map((name) => ({ name, labels: { pool: 'full' }, capacity: { cpu: '1' } })),
+      ...['misc-1', 'misc-2'].map((name) => ({ name, labels: { pool: 'misc' } })),
+      { name: 'empty', labels: { pool: 'empty' } },
+    ]);
+    for (const resource of Object.keys(WITHHELD)) {
+      const rules = DOCUMENTED_ROLE.rules.map((rule) => ({
+        ...rule,
+        resources: rule.resources.filter((each) => each !== resource),
+      }));
+      await grant(
+        resource,
+        rules.filter(({ resources }) => resources.length > 0),
+      );
+    }
+    await grant('auditor', DOCUMENTED_ROLE.rules);
+    for (const name of ['shop', 'tools']) {
+      await plane.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+      await waitFor('its account', () =>
+        plane.api.get(`/api/v1/namespaces/${name}/serviceaccounts/default`).catch(() => false),
+      );
+    }
+    const objects = [
+      deployment({
+        namespace: 'shop',
+        container: { resources: { requests: { cpu: '600m' } } },
+        pod: { nodeSelector: { pool: 'full' } },
+      }),
+      {
+        apiVersion: 'policy/v1',
+        kind: 'PodDisruptionBudget',
+        metadata: { name: 'web', namespace: 'shop' },
+        spec: { maxUnavailable: 1, selector: { matchLabels: { app: 'web' } } },
+      },
+      deployment({
+        name: 'wiki',
+        namespace: 'tools',
+        replicas: 1,
+        labels: { team: 'docs' },
+        pod: { nodeSelector: { pool: 'misc' }, volumes: [{ name: 'cache', emptyDir: {} }] },
+      }),
+      daemonSet({ name: 'agent', namespace: 'tools', pod: { nodeSelector: { pool: 'misc' } } }),
+      {
+        apiVersion: 'v1',
+        kind: 'Pod',
+        metadata: { name: 'debug', namespace: 'tools' },
+        spec: { nodeName: 'misc-2', containers: [container()] },
+      },
+    ];
+    for (const object of objects) await plane.api.create(object);
+    await waitFor('the pods', () => [...nodes.pods.values()].filter(isReady).length === 6);
+    await waitFor(
+      'the budget',
+      async () =>
+        (await plane.api.get('/apis/policy/v1/namespaces/shop/poddisruptionbudgets/web')).status.disruptionsAllowed ===
+        1,
+    );
+  });
+  afterAll(() => plane?.stop());
+
+  describe.concurrent('as it stands', () => {
+    it('is safe for an empty node, and lacks no right', async () => {
+      expect(await audit(['--node', 'empty', '--fail-on-outlook', 'lossy,unknown,outage,stuck'])).toMatchObject({
+        code: 0,
+        gaps: [],
+        node: 'empty',
+        rehearsal: { nodes: ['empty'], atOnce: 1, spare: 0, drainer: 'kubectl', outlook: 'safe', blocked: [] },
+      });
+    });
+
+    it('drains every node that is named, and gives the flags that their pods need', async () => {
+      const { rehearsal, node, names } = await audit(['--node', 'misc-2', '--node', 'misc-1']);
+      expect(node).toBeUndefined();
+      expect(names).toEqual(['Pod/debug', 'Deployment/wiki']);
+      expect(rehearsal).toMatchObject({
+        nodes: ['misc-2', 'misc-1'],
+        outlook: 'stuck',
+        blocked: ['misc-2'],
+        blockers: [{ node: 'misc-2', workload: 'tools/Pod/debug', code: 'bare-pod' }],
+        command: 'kubectl drain misc-2 misc-1 --ignore-daemonsets --delete-emptydir-data --force',
+      });
+    });
+
+    it('says how many spare nodes a full pool needs, and they are enough', async () => {
+      const together = ['--pool', 'pool=full', '--at-once', '2'];
+      const { rehearsal } = await audit(together);
+      expect(rehearsal).toMatchObject({
+        outlook: 'stuck',
+        atOnce: 2,
+        steps: [{ nodes: ['full-1', 'full-2'], evictions: 2 }],
+        sparesNeeded: 2,
+      });
+      for (const cure of [
+        ['--spare', '2'],
+        ['--drainer', 'karpenter'],
+      ]) {
+        const cured = await audit([...together, ...cure, '--fail-on-outlook', 'unknown,outage,stuck']);
+        expect(cured).toMatchObject({ code: 0, rehearsal: { blocked: [], sparesNeeded: 0 } });
+      }
+    });
+
+    it.each([
+      [['-n', 'shop'], []],
+      [['-l', 'team=docs'], ['Deployment/wiki']],
+    ])('lists less under %j, with the same verdict and gate', async (filter, names) => {
+      expect(await audit(['--pool', 'pool=misc', ...filter, '--fail-on-outlook', 'stuck'])).toMatchObject({
+        code: 1,
+        names,
+        rehearsal: { outlook: 'stuck', blocked: ['misc-2'] },
+      });
+    });
+
+    it.each([
+      [['--node', 'empty', '--node', 'gone'], 'There is no node gone in'],
+      [['--pool', 'pool=gone'], '--pool pool=gone matches no node'],
+      [['--pool', 'a b c'], '"a b c" is not a label selector'],
+      [['--node', 'empty', '-l', 'a b c'], '"a b c" is not a label selector'],
+      [['--node', 'empty', '-n', 'gone'], 'There is no namespace gone'],
+    ])('exits 2 for %j', async (args, words) => {
+      expect(await run(args)).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(words) });
+    });
+
+    it.each(Object.entries(WITHHELD))('is unknown without the right to %s', async (user, right) => {
+      const { code, rehearsal, stderr } = await audit(['--pool', 'pool=empty', '--fail-on-outlook', 'unknown'], user);
+      expect(rehearsal.outlook).toBe('unknown');
+      expect(stderr).toContain(right);
+      expect(code).toBe(user === 'deployments' ? 2 : 1);
+    });
+  });
+});
