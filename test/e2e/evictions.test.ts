@@ -241,6 +241,16 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         expect(pool.fewestEndpoints).toBe(1);
       });
 
+      test('when its Deployment is scaled down, whatever its budget says', async () => {
+        const pool = await cluster.leavingPool({ replicas: 2, budgets: [{ minAvailable: 2 }] });
+        pool.stallNewPods();
+        expect(await pool.evict()).toMatchObject(HELD);
+        await plane.api.patch(`${pathOf(pool.before)}/scale`, { spec: { replicas: 1 } });
+        expect(await reasonForHandBack(pool)).toContain('scaled down');
+        await waitFor('one pod', async () => (await pool.pods()).length === 1);
+        expect(pool.fewestEndpoints).toBe(1);
+      });
+
       test('when a validating policy forbids its eviction', async () => {
         const pool = await cluster.leavingPool({ name: 'impatient' });
         const metadata = { name: pool.namespace };
@@ -442,6 +452,37 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
     for (const replica of replicas)
       expect(await replica.metric('steadyroll_evictions_total{result="error"'), replica.daemon.output).toBe(0);
     expect(await guard.metric('steadyroll_guard_errors_total'), guard.daemon.output).toBe(0);
+  });
+
+  test('two drains at once, begun by different replicas, both end', async () => {
+    const pool = await cluster.pool({ spareNodes: 0 });
+    await pool.cordon();
+    await pool.addNode();
+    await rolledOut(plane.api, await plane.api.patch(pool.before, { spec: { replicas: 2 } }));
+    await pool.cordon(1);
+    await pool.addNode();
+    await pool.countFromNow();
+    const resume = pool.stallNewPods();
+    const drains = [];
+    for (const [index, replica] of replicas.entries()) {
+      cluster.serveBy(replica);
+      const held = () => replica.metric('steadyroll_evictions_total{result="held"');
+      const earlier = await held();
+      drains.push(pool.drain(index));
+      await says(drains[index], WAITS);
+      expect(await held()).toBeGreaterThan(earlier);
+    }
+    resume();
+    await Promise.all(drains.map(ends));
+    await pool.settled();
+    expect(pool.fewestEndpoints).toBe(2);
+  });
+
+  test('where cluster-autoscaler keeps its status, a pod is held though no node can take its replacement', async () => {
+    const pool = await cluster.leavingPool({ spareNodes: 0 });
+    const metadata = { name: 'cluster-autoscaler-status', namespace: 'kube-system' };
+    const status = await plane.api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata });
+    expect(await pool.evict().finally(() => plane.api.delete(status))).toMatchObject(HELD);
   });
 
   test('a replica that has just started keeps the time of a hold', async () => {
