@@ -60,4 +60,26 @@ export const CASES: Record<string, RollTrial> = {
     room: 2,
     events: [{ do: 'deploy', release: 'locking', heldAt: 0 }, { do: 'kill-node' }],
   },
+  'a roll goes on each time a full quota has room': {
+    kind: 'Deployment',
+    replicas: 4,
+    room: 4,
+    quota: 4,
+    annotations: { 'steadyroll.dev/allow': 'quota' },
+    events: [
+      { do: 'turn-unready', pods: 2 },
+      { do: 'deploy', release: 'good' },
+    ],
+  },
+  'a rollback after a bad release went past a rejecting node': {
+    kind: 'DaemonSet',
+    replicas: 3,
+    room: 0,
+    events: [
+      { do: 'reject-pods' },
+      { do: 'deploy', release: 'never-ready', heldAt: 0 },
+      { do: 'break-pulls', at: 1 },
+      { do: 'roll-back' },
+    ],
+  },
 };

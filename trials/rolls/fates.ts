@@ -10,8 +10,12 @@ import { qualityOf, type Release, releaseOf } from './objects.ts';
 interface Fault {
   readonly fate: 'creating' | 'unpullable';
   readonly at: number;
-  /** The nodes that have got a pod since it began, in order. */
-  readonly reached: string[];
+  /** The uids of the pods that have been placed since it began. */
+  readonly since: Set<string>;
+  /** The nodes on which one of those has been ready. A surge pod that a yield deletes has updated no node. */
+  readonly updated: Set<string>;
+  /** Of a DaemonSet, once the roll has come to it. */
+  node?: string;
   /** The uids of the pods that it keeps from starting. */
   readonly stuck: Set<string>;
 }
@@ -34,7 +38,7 @@ export class Fates {
   }
 
   addFault(fate: Fault['fate'], at: number): void {
-    this.#faults.push({ fate, at, reached: [], stuck: new Set() });
+    this.#faults.push({ fate, at, since: new Set(), updated: new Set(), stuck: new Set() });
   }
 
   heal(): void {
@@ -42,7 +46,7 @@ export class Fates {
   }
 
   isFaulty(node: string): boolean {
-    return this.#faults.some(({ reached, at }) => reached[at - 1] === node);
+    return this.#faults.some((fault) => fault.node === node);
   }
 
   /** Until `openGate`, only so many pods of the release turn ready. */
@@ -64,6 +68,7 @@ export class Fates {
   of(pod: KubeObject): Fate {
     const uid = uidOf(pod);
     if (!this.#placed.has(uid)) this.#place(pod);
+    for (const { since, updated } of this.#faults) if (since.has(uid) && isReady(pod)) updated.add(pod.spec.nodeName);
     const fault = this.#faults.find(({ stuck }) => stuck.has(uid));
     if (fault) return fault.fate;
     const quality = qualityOf(releaseOf(pod));
@@ -85,11 +90,13 @@ export class Fates {
       .map(uidOf)
       .filter((uid) => this.#placed.has(uid));
     this.#placed.add(uidOf(pod));
-    for (const { at, reached, stuck } of this.#faults) {
-      if (this.#isPerNode && !reached.includes(nodeName)) reached.push(nodeName);
+    for (const fault of this.#faults) {
+      const { at, since, updated, stuck } = fault;
+      since.add(uidOf(pod));
+      if (this.#isPerNode && updated.size >= at - 1 && !updated.has(nodeName)) fault.node ??= nodeName;
       // Whether the scheduler sends a second pod to a bad node is chance, so each release has one there.
       const isHit = this.#isPerNode
-        ? reached[at - 1] === nodeName
+        ? fault.node === nodeName
         : peers.length >= at - 1 && !peers.some((uid) => stuck.has(uid));
       if (isHit) stuck.add(uidOf(pod));
     }

@@ -107,12 +107,26 @@ export class Play {
       const behind = shortfalls(this.#apps);
       if (quiet >= this.#secondsToWait(behind.length > 0, !next))
         return [...behind, ...harms(this.#apps, this.#allowances)];
-      if (event.do === 'edit' && Date.now() - editedAt > EDIT_EVERY_SECONDS * 1000) {
-        await fire(this.#stage, this.#apps, event, this.#releases);
+      if (Date.now() - editedAt > EDIT_EVERY_SECONDS * 1000) {
+        await this.#stir(event);
         editedAt = Date.now();
       }
     }
     return [`The sides have not come to rest in ${LONGEST_STEP_SECONDS} s`];
+  }
+
+  /** After a quota's refusals a controller backs off for minutes, each side by chance. An edit makes it try again. */
+  async #stir(event: Event): Promise<void> {
+    if (event.do === 'edit') await fire(this.#stage, this.#apps, event, this.#releases);
+    const { kind, quota } = this.#trial;
+    if (!quota) return;
+    const patch = { metadata: { annotations: { 'example.com/retried': `${Date.now()}` } } };
+    const retry = ({ side, isFinished }: App): Promise<unknown> => {
+      const hasRoom = Number(side.all('ResourceQuota')[0].status.used.pods) < quota;
+      const makers = hasRoom && !isFinished ? side.all(kind === 'Deployment' ? 'ReplicaSet' : kind) : [];
+      return Promise.all(makers.map((maker) => side.api.patch(maker, patch)));
+    };
+    await this.#stage.write(() => onBoth(this.#apps, retry));
   }
 
   /**

@@ -13,7 +13,7 @@ export type Event =
   /** An annotation on the workload changes again and again, until the next event. */
   | { readonly do: 'edit' }
   | { readonly do: 'turn-unready'; readonly pods: number }
-  /** From now on, the node that is the `at`-th to get a new pod cannot start it. */
+  /** From now on, the `at`-th node to be updated cannot start new pods. */
   | { readonly do: 'wedge' | 'break-pulls'; readonly at: number }
   | { readonly do: 'kill-node' | 'reject-pods' | 'add-node' | 'remove-node' | 'heal-nodes' }
   | { readonly do: 'restart'; readonly program: 'guard' | 'webhook' };
