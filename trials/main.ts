@@ -2,13 +2,14 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { CONTROL_PLANE_TOOLS, findTool, howToGet } from '../test/support/index.ts';
 import { builtRelease, RELEASES } from '../test/support/releases.ts';
+import { drains } from './drains/suite.ts';
 import { fits } from './fit/suite.ts';
 import { Random } from './random.ts';
 import { rolls } from './rolls/suite.ts';
 import { outcomeOf, reproduction, type Suite, sideBySide } from './runner.ts';
 import { startStage } from './stage.ts';
 
-const SUITES = { rolls, fit: fits } satisfies Record<string, Suite>;
+const SUITES = { rolls, drains, fit: fits } satisfies Record<string, Suite>;
 
 interface Flags {
   suite: keyof typeof SUITES;
