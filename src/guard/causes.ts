@@ -48,7 +48,7 @@ function whyUnstarted(trouble: Trouble, event: LastEvent | undefined): Trouble {
   const { reason, message = '' } = event ?? {};
   const { since } = trouble;
   if (reason === 'Pulling')
-    return { is: 'unpulled', since: since + PULL_MILLISECONDS, detail: 'still pulling its image' };
+    return { is: 'unpulled', since, extraMilliseconds: PULL_MILLISECONDS, detail: 'still pulling its image' };
   if (reason !== 'FailedMount' && reason !== 'FailedAttachVolume') return trouble;
   const missing = MISSING_SOURCE.exec(message)?.[0];
   return missing ? { is: 'unconfigured', since, detail: missing } : { ...trouble, detail: reason };

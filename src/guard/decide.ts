@@ -55,7 +55,9 @@ function closingOrder({ workload: { roll, surge }, pods }: GuardState): GuardOrd
 }
 
 const whyNotOurs = ({ surge }: GuardedWorkload): string =>
-  surge.order ? "Kubernetes' default strategy applies already" : 'steadyroll did not add a surge to it';
+  surge.order && 'yield' in surge.order
+    ? "Kubernetes' default strategy applies already"
+    : 'steadyroll did not add a surge to it';
 
 function whyNoAction({ workload, whyNoOrder }: GuardState): string | undefined {
   if (!workload.surge.isOurs) return whyNotOurs(workload);
@@ -67,7 +69,7 @@ function endRejectionLoop(state: GuardState, rejecting: readonly string[]): Acti
   const { workload, pods } = state;
   const serving = nodesOf(pods.filter(({ trouble }) => !trouble));
   const order = { rejecting, maxUnavailable: 1 + rejecting.filter((node) => !serving.has(node)).length };
-  if (deepEqual(order, workload.surge.order) && !workload.surge.isOrderMissed) return [];
+  if (workload.surge.isOurs && deepEqual(order, workload.surge.order) && !workload.surge.isOrderMissed) return [];
   const why = whyNoAction(state);
   if (!why) {
     const message = messages.surgeSuspended(rejecting, pods);

@@ -21,7 +21,8 @@ export function surgeMoved(stall: Stall, order: GuardOrder, now: number): string
 }
 
 function describeLoop(nodes: readonly string[], pods: readonly PodState[]): string {
-  const reason = pods.findLast(({ trouble }) => trouble?.is === 'failed')?.trouble?.detail;
+  const reason = pods.findLast(({ trouble, node = '' }) => trouble?.is === 'failed' && nodes.includes(node))?.trouble
+    ?.detail;
   const fact = `The kubelet on ${listed(nodes)} keeps rejecting this DaemonSet's pods${reason ? ` (${reason})` : ''}.`;
   return `${fact} With maxSurge, Kubernetes creates new ones without backing off.`;
 }
@@ -58,10 +59,11 @@ export function describeStall({ roll, stuck, quota, oldPods, newPods }: Stall, n
 /** What a person can do about it. */
 export function adviceOn({ roll, stuck: [first], quota, oldPods, newPods }: Stall): string {
   if (!first && !quota) return "check the workload's Events";
-  if (first?.trouble.is === 'unpulled') return 'fix the image name or the access to its registry, or roll back';
+  if (first?.trouble.is === 'unpulled') return 'check the image name and the access to its registry, or roll back';
   if (first?.trouble.is === 'unconfigured') return 'create the missing ConfigMap or Secret, or roll back';
   if (first && waitsForVolume(first)) return 'check that claim and its volume';
-  if (first && first.trouble.is !== 'unschedulable') return 'check that pod and its node';
+  if (first && first.trouble.is !== 'unschedulable')
+    return first.node ? 'check that pod and its node' : 'check that pod';
   const room = first ? 'make room' : 'raise the quota';
   if (roll.behavesLike === 'DaemonSet') {
     const isDoubled = !first || nodesOf(oldPods).has(first.node ?? '');

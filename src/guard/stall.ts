@@ -32,17 +32,22 @@ export function findStall(roll: Roll, pods: readonly PodState[], patience: Patie
   const { oldPods, newPods } = podsByRevision(roll, pods);
   // An old pod that is on its way out may be about to make room. In a DaemonSet, only on its own node.
   const leaving = oldPods.filter(({ trouble }) => trouble?.is === 'terminating' && trouble.since > now);
-  if (roll.behavesLike !== 'DaemonSet' && leaving.length > 0) return undefined;
+  const mayWaitForIt = (is: Trouble['is']): boolean =>
+    roll.behavesLike !== 'DaemonSet' && leaving.length > 0 && is !== 'unpulled' && is !== 'unconfigured';
 
   // A pod that is about to pull its image looks like any other that has not started.
   const isOverdue =
     !!patience.isOverdue && leaving.length === 0 && !newPods.some(({ trouble }) => trouble?.is === 'unpulled');
-  const hasLasted = (since: number, is: Trouble['is']): boolean => isOverdue || now - since >= seconds[is] * 1000;
+  const hasLasted = (since: number, is: Trouble['is']): boolean =>
+    !mayWaitForIt(is) && (isOverdue || now - since >= seconds[is] * 1000);
   // A Deployment removes its unhealthy old pods first, so they hold nothing up.
   const suspects =
     roll.behavesLike !== 'Deployment' && oldPods.length > roll.partition ? [...newPods, ...oldPods] : newPods;
   const stuck = TROUBLES.flatMap((is) =>
-    suspects.filter((pod): pod is TroubledPod => pod.trouble?.is === is && hasLasted(pod.trouble.since, is)),
+    suspects.filter(
+      (pod): pod is TroubledPod =>
+        pod.trouble?.is === is && hasLasted(pod.trouble.since + (pod.trouble.extraMilliseconds ?? 0), is),
+    ),
   );
   const quota = roll.quota && hasLasted(roll.quota.since, 'unschedulable') ? roll.quota : undefined;
   return stuck.length > 0 || quota || isOverdue ? { roll, stuck, quota, isOverdue, oldPods, newPods } : undefined;

@@ -49,6 +49,8 @@ export interface Trouble {
   readonly is: (typeof TROUBLES)[number];
   /** In milliseconds. For a terminating pod, the end of its grace period. */
   readonly since: number;
+  /** How much longer than its kind it may last, as while an image is still being pulled. */
+  readonly extraMilliseconds?: number;
   /** The scheduler's or the kubelet's reason. */
   readonly detail?: string | undefined;
 }

@@ -201,7 +201,17 @@ describe('a node that rejects pods', () => {
     ['with no surge, in a roll that it holds up', 'old@b new@aa:failed', surgeOf('0'), stalled(NOT_OURS)],
   ])('%s', (_what, pods, options, expected) => expect(outcomeOf('DaemonSet', pods, options)).toBe(expected));
 
+  it("reports the loop where the owner has set a surge since the guard's order", () => {
+    const options = { ...pressure('True'), ...OWNERS, order: { rejecting: ['a'], maxUnavailable: 2 } };
+    expect(outcomeOf('DaemonSet', LOOP, options)).toContain('PodsRejected');
+  });
+
   it('leaves a Deployment its surge', () => expect(outcomeOf('Deployment', LOOP, pressure('True'))).toBe('wait'));
+});
+
+it('widens past a node that cannot pull, though an old pod has most of a long grace period left', () => {
+  const outcome = (trouble) => outcomeOf('Deployment', `old@abc old@d:terminating:-3000 new@e:${trouble}`, {});
+  expect([outcome('unpulled'), outcome('unschedulable')]).toEqual([expect.stringContaining('widen'), 'wait']);
 });
 
 describe('an order', () => {

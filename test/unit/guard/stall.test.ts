@@ -69,7 +69,7 @@ describe('rollout-stalled', () => {
     ['DaemonSet', 'old@b new@a:unschedulable', {}, /; make room$/],
     ['DaemonSet', 'old@a', QUOTA, /^the roll is stuck, with 0 of 9 .*; raise the quota, or roll in place/],
     ['DaemonSet', 'old@a new@a:failed', {}, /has failed, and Kubernetes has yet to delete it \(Evicted\)/],
-    ['Deployment', 'old@a new@a:unpulled', {}, /unable to start for 15m \(ImagePullBackOff\); fix the image name/],
+    ['Deployment', 'old@a new@a:unpulled', {}, /unable to start for 15m \(ImagePullBackOff\); check the image name/],
     ['Deployment', 'old@a new@a:unconfigured', {}, /; create the missing ConfigMap or Secret/],
     ['StatefulSet', 'old@a new@b:unbound', CLAIM, /, and waits for the PersistentVolumeClaim data; check that claim/],
     ['StatefulSet', 'old@a new@b:unbound', {}, /Claims\); make room$/],
