@@ -1,5 +1,6 @@
 /** What an audit found. Every format is a view of this, and nothing in it holds an env value of the owner's. */
 
+import { workloadKey } from '../model/owner.ts';
 import type { WeighedFinding } from '../outlook/gains.ts';
 import type { WorkloadOutlook } from '../outlook/outlook.ts';
 import type { Outlook, Risk } from '../outlook/risks.ts';
@@ -56,6 +57,8 @@ export interface WorkloadReport {
   /** Absent for a workload with no pod template that can be read. */
   readonly outlook?: ReportedOutlook | undefined;
 }
+
+export const keyOf = ({ namespace = '', kind, name }: WorkloadReport): string => workloadKey(namespace, kind, name);
 
 /** Something that the audit could not look at. `denied` is RBAC's doing; `unreadable` is bad input; `skipped` is no whole workload. */
 export interface Gap {

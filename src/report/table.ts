@@ -1,7 +1,6 @@
 /** The report for a terminal: the answer, a row for each workload, what needs action, and the totals. */
-import type { Disruption, Outlook } from '../outlook/risks.ts';
+import type { Disruption } from '../outlook/risks.ts';
 import { FINDING_CODES, type Finding } from '../rules/finding.ts';
-import type { Level } from '../rules/rule.ts';
 import { ADDING_RULES, RULE_NAMES } from '../rules/rules.ts';
 import { alignColumns, type Colours, counted, printable } from '../terminal/text.ts';
 import type { Answer } from './answer.ts';
@@ -9,6 +8,9 @@ import { diffLines } from './diff-lines.ts';
 import { type Report, STATUSES, type WorkloadReport } from './report.ts';
 import { eventsOf, type MergedRisk, mergedRisks } from './risks.ts';
 import { countedCodes, EFFECTS, type Effect, GAINS, groupByNamespace, type Summary, summarise } from './summary.ts';
+import { DIFF_TINTS, EFFECT_TINTS, LEVEL_TINTS, OUTLOOK_TINTS, type Tint } from './tints.ts';
+import { verdictHeadline, verdictLines } from './verdict-lines.ts';
+import { verdictWords } from './verdict-words.ts';
 import {
   answerWords,
   EFFECT_SIGNS,
@@ -33,24 +35,6 @@ export interface TableOptions {
   readonly verbose: boolean;
 }
 
-type Tint = 'green' | 'cyan' | 'blue' | 'dim' | 'yellow' | 'red';
-const EFFECT_TINTS: Record<Effect, Tint> = {
-  changed: 'green',
-  waiting: 'cyan',
-  idle: 'dim',
-  applied: 'blue',
-  withheld: 'dim',
-};
-const OUTLOOK_TINTS: Record<Outlook, Tint> = {
-  safe: 'green',
-  lossy: 'yellow',
-  unknown: 'dim',
-  outage: 'red',
-  stuck: 'red',
-};
-const LEVEL_TINTS: Record<Level, Tint> = { info: 'dim', warning: 'yellow', error: 'red' };
-const DIFF_TINTS = { ' ': 'dim', '+': 'green', '-': 'red' } as const;
-
 /** A longer cell pushes its own row out, and leaves the other rows as they are. */
 const MAX_COLUMN_WIDTH = 56;
 const EXAMPLES_PER_CODE = 5;
@@ -58,14 +42,19 @@ const EXAMPLES_PER_CODE = 5;
 export function* renderTable(report: Report, options: TableOptions): Generator<string> {
   const { colours } = options;
   const summary = summarise(report.workloads, eventsOf(report));
+  const verdict = report.rehearsal && verdictWords(report.rehearsal, report.gaps);
   const sections = [
-    [colours.bold(`steadyroll audit of ${printable(report.subject)}`), ...report.notes.map(printable)],
-    answer(report, summary.outlook, colours),
+    [colours.bold(`steadyroll audit of ${printable(report.subject)}`)],
+    verdict ? verdictLines(verdict, options) : [],
+    report.notes.map(printable),
+    verdict ? [] : answer(report, summary.outlook, colours),
     rows(report, summary, options),
     options.verbose ? [] : attention(report.workloads, summary, colours),
     reasonsWithheld(summary, colours),
     gaps(report, colours),
     totals(summary, report, colours),
+    // A long table has pushed it off the screen.
+    verdict ? [verdictHeadline(verdict, options)] : [],
   ];
   for (const section of sections) for (const line of section) yield `${line}\n`;
 }
@@ -131,14 +120,14 @@ function* rows(report: Report, summary: Summary, options: TableOptions): Generat
       yield* details(workload, mergedRisks(workload, events), options);
     }
   }
-  yield* legend(summary, colours);
+  yield* legend(summary, report, colours);
 }
 
-function* legend({ outlook: found }: Summary, colours: Colours): Generator<string> {
+function* legend({ outlook: found }: Summary, { rehearsal }: Report, colours: Colours): Generator<string> {
   const outlooks = outlooksIn(found);
   const width = Math.max(...outlooks.map((outlook) => outlook.length));
   yield '';
-  if (outlooks.length > 0) yield '  Where two outlooks are given: today > with steadyroll';
+  if (outlooks.length > 0 && !rehearsal) yield '  Where two outlooks are given: today > with steadyroll';
   for (const outlook of outlooks)
     yield `  ${colours[OUTLOOK_TINTS[outlook]](outlook.padEnd(width))}  ${OUTLOOK_WORDS[outlook]}`;
   const sign = (effect: Effect): string =>
@@ -227,7 +216,8 @@ function* totals(summary: Summary, report: Report, colours: Colours): Generator<
 
   const { byStatus, byLevel, byGain } = summary;
   // A long table has pushed it off the screen.
-  if (summary.outlook.workloads > 0) yield printable(answerWords(report, summary.outlook)[0] ?? '');
+  if (summary.outlook.workloads > 0 && !report.rehearsal)
+    yield printable(answerWords(report, summary.outlook)[0] ?? '');
   if (byGain.idle > 0)
     yield `Of those that get values: ${GAINS.map((gain) => `${byGain[gain]} ${GAIN_WORDS[gain]}`).join(', ')}.`;
   const statuses = STATUSES.filter((status) => byStatus[status] > 0);

@@ -3,8 +3,7 @@
 import { DISRUPTIONS, type Disruption, OUTLOOKS, type Outlook, survives } from '../outlook/risks.ts';
 import type { Finding, FindingCode } from '../rules/finding.ts';
 import { isAddingRule, type RuleName } from '../rules/rules.ts';
-import { listNames } from '../workload/wording.ts';
-import type { Answer, Need } from './answer.ts';
+import type { Answer, Need, Tally } from './answer.ts';
 import type { Report, Status, WorkloadReport } from './report.ts';
 import { type Effect, type Gain, isToCome, ruleEffect } from './summary.ts';
 
@@ -26,18 +25,22 @@ export function outlooksIn(answer: Answer): Outlook[] {
   );
 }
 
-/** The answer in sentences, the headline first. */
-export function answerWords({ rehearsal, workloads: all }: Report, answer: Answer): string[] {
+/** The answer in sentences. The headline comes first, and says what steadyroll changes. */
+export function answerWords({ workloads: all }: Report, answer: Answer): string[] {
   const { workloads, today, survive, safe, gainFromHold } = answer;
-  const what = rehearsal ? `a drain of ${listNames(rehearsal.nodes)}` : 'a deploy and a node drain';
-  const share = `${figure(today.survive)} of ${figure(workloads)} ${workloads === 1 ? 'workload' : 'workloads'}`;
+  const share = `${figure(safe)} of ${figure(workloads)} ${workloads === 1 ? 'workload' : 'workloads'}`;
+  const surviveDrain = ({ drain }: Tally): number => (drain ? drain.safe + drain.lossy : 0);
+  const saved = surviveDrain(answer) - surviveDrain(today);
+  const headline = [
+    `With steadyroll, ${share} ${safe === 1 ? 'loses' : 'lose'} no request in a deploy or a node drain (${figure(today.safe)} today).`,
+    saved > 0 && `${figure(saved)} more ${saved === 1 ? 'survives' : 'survive'} a drain.`,
+    gainFromHold > 0 && `With holds, ${figure(gainFromHold)} more would survive a drain.`,
+  ];
   const unjudged = all.length - workloads;
   return [
-    `${share} ${today.survive === 1 ? 'survives' : 'survive'} ${what} today, and ${figure(survive)} will with steadyroll.`,
-    `With no request or work at risk: ${figure(today.safe)} today, and ${figure(safe)} with steadyroll.`,
-    ...(gainFromHold > 0
-      ? [`With eviction.holdSeconds in the policy, ${figure(gainFromHold)} more would survive a drain.`]
-      : []),
+    headline.filter(Boolean).join(' '),
+    `Neither dark nor stuck: ${figure(today.survive)} today, and ${figure(survive)} with steadyroll.`,
+    ...(gainFromHold > 0 ? ['To switch holds on, set eviction.holdSeconds in the policy.'] : []),
     ...(unjudged > 0 ? [`Not counted: ${figure(unjudged)} with no pod template to judge.`] : []),
   ];
 }

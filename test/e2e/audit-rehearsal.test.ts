@@ -2,12 +2,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { MODE_LABEL } from '../../src/workload/names.ts';
+import { announceInstall, WEBHOOK_CONFIGURATION } from '../support/announce.ts';
 import {
   type ControlPlane,
   container,
   daemonSet,
   deployment,
   type KubeObject,
+  policyText,
   ROOT,
   runCli,
   simulateNodes,
@@ -15,6 +18,7 @@ import {
   waitFor,
 } from '../support/index.ts';
 import { isReady } from '../support/nodes.ts';
+import { rule, webhookConfiguration } from '../support/registration.ts';
 import { describeWith } from '../support/suite.ts';
 
 const DOCUMENTED_ROLE = parse(
@@ -37,11 +41,11 @@ const WITHHELD = {
 describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list', () => {
   let plane: ControlPlane;
 
-  const run = (args: string[], user = 'auditor') =>
+  const runAudit = (args: string[], user = 'auditor') =>
     runCli(['audit', '--cluster', ...args], { env: { KUBECONFIG: plane.kubeconfigForUser(user) } });
 
   async function audit(args: string[], user?: string) {
-    const result = await run(['--format', 'json', ...args], user);
+    const result = await runAudit(['--format', 'json', ...args], user);
     const report = JSON.parse(result.stdout || '{"workloads": []}');
     return { ...result, ...report, names: report.workloads.map(({ kind, name }) => `${kind}/${name}`) };
   }
@@ -58,14 +62,15 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
   }
 
   beforeAll(async () => {
-    const users = ['auditor', ...Object.keys(WITHHELD)];
+    const lacking = [...Object.keys(WITHHELD), 'endpointslices'];
+    const users = ['auditor', ...lacking];
     plane = await startControlPlane({ controllerManager: true, scheduler: true, users });
     const nodes = await simulateNodes(plane, [
       ...['full-1', 'full-2'].map((name) => ({ name, labels: { pool: 'full' }, capacity: { cpu: '1' } })),
       ...['misc-1', 'misc-2'].map((name) => ({ name, labels: { pool: 'misc' } })),
       { name: 'empty', labels: { pool: 'empty' } },
     ]);
-    for (const resource of Object.keys(WITHHELD)) {
+    for (const resource of lacking) {
       const rules = DOCUMENTED_ROLE.rules.map((rule) => ({
         ...rule,
         resources: rule.resources.filter((each) => each !== resource),
@@ -179,7 +184,7 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
       [['--node', 'empty', '-l', 'a b c'], '"a b c" is not a label selector'],
       [['--node', 'empty', '-n', 'gone'], 'There is no namespace gone'],
     ])('exits 2 for %j', async (args, words) => {
-      expect(await run(args)).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(words) });
+      expect(await runAudit(args)).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(words) });
     });
 
     it.each(Object.entries(WITHHELD))('is unknown without the right to %s', async (user, right) => {
@@ -188,5 +193,49 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
       expect(stderr).toContain(right);
       expect(code).toBe(user === 'deployments' ? 2 : 1);
     });
+  });
+
+  it('opens the table with the verdict, and sends kubectl to the cluster that was read', async () => {
+    const { stdout } = await runAudit(['--node', 'misc-2', '--node', 'misc-1', '--kubeconfig', plane.kubeconfig]);
+    expect(stdout.split('\n')[2]).toBe('STUCK: 1 of 2 nodes will not empty; 1 workload will go dark.');
+    expect(stdout).toContain(`--force --kubeconfig=${plane.kubeconfig}\n`);
+  });
+
+  it('counts a hold only while the webhook is registered for evictions and has a ready endpoint', async () => {
+    const name = 'steadyroll';
+    await plane.api.create(webhookConfiguration(name, []));
+    await announceInstall(plane, policyText({ defaults: { eviction: { holdSeconds: 90 } } }));
+    await plane.api.patch('/api/v1/namespaces/tools', { metadata: { labels: { [MODE_LABEL]: 'enforce' } } });
+    const {
+      items: [wiki],
+    } = await plane.api.get('/api/v1/namespaces/tools/pods?labelSelector=app%3Dwiki');
+    async function outcome() {
+      const { rehearsal, workloads } = await audit(['--node', wiki.spec.nodeName, '-l', 'team=docs']);
+      return [workloads[0].outlook.drain, rehearsal.whyNoHolds];
+    }
+    expect(await outcome()).toEqual(['outage', 'the webhook is not registered for evictions']);
+
+    // No eviction is made, so nothing is ever sent to this Service.
+    const webhook = {
+      name: 'evictions.steadyroll.dev',
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'NoneOnDryRun',
+      failurePolicy: 'Ignore',
+      rules: [rule('', ['pods/eviction'], ['CREATE'])],
+      clientConfig: { service: { namespace: 'default', name } },
+    };
+    await plane.api.patch(WEBHOOK_CONFIGURATION, { webhooks: [webhook] });
+    expect(await outcome()).toEqual(['outage', "the webhook's Service default/steadyroll has no ready endpoint"]);
+
+    await plane.api.create({
+      apiVersion: 'discovery.k8s.io/v1',
+      kind: 'EndpointSlice',
+      metadata: { name, namespace: 'default', labels: { 'kubernetes.io/service-name': name } },
+      addressType: 'IPv4',
+      endpoints: [{ addresses: ['192.0.2.1'], conditions: { ready: true } }],
+    });
+    expect(await outcome()).toEqual(['lossy', undefined]);
+    const { rehearsal, stderr } = await audit(['--node', 'empty'], 'endpointslices');
+    expect([rehearsal.outlook, stderr]).toEqual(['unknown', 'You may not list endpointslices in default.\n']);
   });
 });

@@ -7,7 +7,16 @@ import { finding } from '../../src/rules/finding.ts';
 import { launchBrowser } from '../support/browser.ts';
 import { tempDir } from '../support/index.ts';
 import { describeWith } from '../support/suite.ts';
-import { entry, OUTLOOK_SAMPLES, rendered, report, reportQuoting } from '../unit/report/fixtures.ts';
+import {
+  entry,
+  OUTLOOK_SAMPLES,
+  rehearsalQuoting,
+  rehearsed,
+  rendered,
+  report,
+  reportQuoting,
+  riskOf,
+} from '../unit/report/fixtures.ts';
 
 const SMALL = report([
   entry({ name: 'web' }),
@@ -80,9 +89,42 @@ describeWith(['chromium'], 'the HTML report', () => {
     expect(await names()).toEqual(['web', 'cart']);
   });
 
+  it('opens a rehearsal with the verdict, and has the command on the first screen however much is wrong', async () => {
+    const nodes = Array.from({ length: 40 }, (_, index) => `node-${index}`);
+    const blocked = nodes.map((node) => ({
+      node,
+      blockers: [{ ...riskOf('bare-pod'), workload: `shop/Pod/${node}`, pod: node }],
+    }));
+    const steps = nodes.map((node) => ({ nodes: [node], evictions: 1 }));
+    await open(rehearsed(OUTLOOK_SAMPLES, { nodes, atOnce: 1, blocked, steps, sparesNeeded: 2 }), {
+      viewport: { width: 1280, height: 720 },
+    });
+    expect(await page.locator('main h2').first().textContent()).toBe(
+      'stuck 40 of 40 nodes will not empty; 1 workload will go dark.',
+    );
+    for (const text of [
+      '2 spare nodes would cure',
+      'Pod/node-0 in shop',
+      'Deployment/single in shop',
+      'kubectl drain node-0',
+    ]) {
+      const { y, height } = await page.locator('.verdict').getByText(text).boundingBox();
+      expect(y + height, text).toBeLessThan(720);
+    }
+  });
+
+  it("shows users' text in a verdict as text", async () => {
+    const words = '<img src=x onerror=alert(1)>';
+    await open(rehearsalQuoting(words));
+    expect(await page.locator('img').count()).toBe(0);
+    expect(await page.textContent('.command')).toBe(`kubectl drain '${words}' '${words}'`);
+  });
+
   it('opens with the answer, and filters by outlook, need and gain', async () => {
     await open(report(OUTLOOK_SAMPLES));
-    expect(await page.locator('main h2').first().textContent()).toMatch(/^2 of 6 workloads survive .* and 3 will/);
+    expect(await page.locator('main h2').first().textContent()).toMatch(
+      /^With steadyroll, 2 of 6 workloads lose no request/,
+    );
     expect((await names()).slice(0, 4)).toEqual(['paused', 'single', 'hidden', 'leaky']);
     for (const [button, expected] of [
       ['1 stuck', ['paused']],

@@ -16,7 +16,7 @@ import { NodeDrains, outlookOf } from '../../outlook/outlook.ts';
 import { type Profile, profileOf } from '../../outlook/profile.ts';
 import { type Rehearsal, type RehearsalRequest, rehearsalOf } from '../../outlook/rehearsal.ts';
 import type { Settings } from '../../policy/settings.ts';
-import type { Gap, Report, WorkloadReport } from '../../report/report.ts';
+import { type Gap, keyOf, type Report, type WorkloadReport } from '../../report/report.ts';
 import { type Finding, finding } from '../../rules/finding.ts';
 import { isAddingRule } from '../../rules/rules.ts';
 import { listed } from '../../terminal/text.ts';
@@ -31,7 +31,6 @@ import { assess } from './assess.ts';
 import { Entries } from './entries.ts';
 import { clusterHistory, type History, missedByWebhook } from './missed.ts';
 import { replicasOnOneNode, stalledRollout } from './pods.ts';
-import { keyOf } from './rehearsal.ts';
 
 export interface ClusterAuditOptions extends Patience {
   readonly selector?: string | undefined;

@@ -5,13 +5,11 @@ import type { Session } from '../../cluster/session.ts';
 import { listWorkloads, SelectorError } from '../../cluster/workloads.ts';
 import { workloadKey } from '../../model/owner.ts';
 import type { RehearsalRequest } from '../../outlook/rehearsal.ts';
-import type { WorkloadReport } from '../../report/report.ts';
+import { keyOf, type WorkloadReport } from '../../report/report.ts';
 import { listed, printable } from '../../terminal/text.ts';
 import { UserError } from '../../workload/user-error.ts';
 import type { ClusterFlags } from '../flags.ts';
 import type { RehearsalFlags } from './rehearsal-flags.ts';
-
-export const keyOf = ({ namespace = '', kind, name }: WorkloadReport): string => workloadKey(namespace, kind, name);
 
 /** Throws a `UserError` for a node that does not exist, and for a selector that matches none. */
 export async function requestFrom(session: Session, flags: RehearsalFlags): Promise<RehearsalRequest> {

@@ -8,6 +8,10 @@ import { html, type Markup } from './markup.ts';
 import { bar } from './overview.ts';
 
 const TITLES: Readonly<Record<Disruption, string>> = { deploy: 'A deploy', drain: 'A node drain' };
+const LEFT_OUT: Readonly<Record<Disruption, string>> = {
+  deploy: 'without the pods of no workload',
+  drain: 'leaves DaemonSets alone',
+};
 
 export function answerSection(report: Report, answer: Answer): Markup | undefined {
   if (answer.workloads === 0) return undefined;
@@ -35,7 +39,7 @@ function eventCard(event: Disruption, answer: Answer): Markup | undefined {
     });
     return html`<p class="tally"><span class="muted">${label}</span><span>${labels}</span></p>${bar(parts, total)}`;
   };
-  const aside = total < answer.workloads && html` <small>leaves DaemonSets alone</small>`;
+  const aside = total < answer.workloads && html` <small>${LEFT_OUT[event]}</small>`;
   return html`<div class="card"><h3>${TITLES[event]}${aside}</h3>${line('Today', today)}${line('With steadyroll', planned, event)}</div>`;
 }
 

@@ -12,12 +12,14 @@ import { jsonEntries } from '../json.ts';
 import { type Report, STATUSES, type WorkloadReport } from '../report.ts';
 import { eventsOf, mergedRisks } from '../risks.ts';
 import { countedCodes, GAINS, gainOf, gravestLevel, groupByNamespace, type Summary, summarise } from '../summary.ts';
+import { verdictWords } from '../verdict-words.ts';
 import { GAIN_WORDS, NO_NAMESPACE, STATUS_WORDS, workloadName } from '../wording.ts';
 import { answerSection } from './answer.ts';
 import { html, type Markup } from './markup.ts';
 import { byNamespace, byRule, gaps, totals } from './overview.ts';
 import { SCRIPT } from './script.ts';
 import { STYLES } from './styles.ts';
+import { verdictSection } from './verdict.ts';
 import { LEGEND, workloadMarkup } from './workload.ts';
 
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
@@ -25,8 +27,9 @@ const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(
 /** What fits a phone's heading. A longer subject, such as a list of paths, gets one small line under it. */
 const MAX_TITLE_SUBJECT = 32;
 
-function titleOf({ subject, workloads }: Report): string {
-  return subject.length <= MAX_TITLE_SUBJECT ? subject : counted(workloads.length, 'workload');
+function titleOf({ subject, workloads, rehearsal }: Report): string {
+  if (subject.length <= MAX_TITLE_SUBJECT) return subject;
+  return rehearsal ? 'a drain' : counted(workloads.length, 'workload');
 }
 
 export function* renderHtml(report: Report): Generator<string> {
@@ -51,6 +54,10 @@ function body(report: Report, summary: Summary): Markup {
   const { subject } = report;
   const title = titleOf(report);
   const takenAt = report.takenAt && `, ${report.takenAt.slice(0, 16).replace('T', ' ')} UTC`;
+  const { rehearsal } = report;
+  const opening = rehearsal
+    ? verdictSection(verdictWords(rehearsal, report.gaps))
+    : answerSection(report, summary.outlook);
   const sections =
     summary.workloads === 0
       ? html`<p class="empty">No workloads found.</p>`
@@ -58,7 +65,7 @@ function body(report: Report, summary: Summary): Markup {
   return html`${summary.workloads > 0 && html`<a class="skip" href="#workloads">Skip to the workloads</a>`}
 <header><p class="brand">steadyroll <span>${report.toolVersion}${takenAt}</span></p>
 <h1>Audit of ${title}</h1>${title !== subject && html`<p class="subject muted" title="${subject}">${subject}</p>`}<p class="muted">${report.notes.join(' ')}</p></header>
-<main>${answerSection(report, summary.outlook)}${gaps(report)}${totals(summary)}${sections}</main>`;
+<main>${opening}${gaps(report)}${totals(summary)}${sections}</main>`;
 }
 
 function list(report: Report, summary: Summary): Markup {

@@ -83,6 +83,17 @@ button.count:hover { text-decoration: underline; }
 .needs b { color: var(--tint); text-align: right; white-space: nowrap; }
 .needs .unknown b, .needs code { color: var(--muted); }
 .needs code { text-align: right; }
+.verdict h2 .tag { font-size: 18px; text-transform: uppercase; vertical-align: 2px; }
+.verdict .cards { align-items: start; }
+.troubles { display: grid; gap: 12px; }
+.troubles .card { border-left: 4px solid var(--tint); }
+.troubles li { padding: 6px 0; }
+.troubles li + li { border-top: 1px solid var(--line); }
+.troubles code { color: var(--muted); white-space: nowrap; }
+.nodes { color: var(--tint); }
+.verdict ul, .verdict ol { max-height: 240px; overflow: auto; }
+.verdict ol { margin: 6px 0 10px; padding-left: 36px; }
+.command { margin: 6px 0; padding: 8px 10px; background: var(--inset); border: 1px solid var(--line); border-radius: 6px; white-space: pre-wrap; user-select: all; }
 
 .scroll { max-height: 300px; overflow: auto; }
 table { width: 100%; border-collapse: collapse; overflow-wrap: normal; font-variant-numeric: tabular-nums; }

@@ -29,7 +29,7 @@ ${ADDING_RULES.map((rule) => cell(workload, rule))}
 <span class="notes">${notes}</span></summary><div class="body"><div>
 ${
   risks.length > 0 &&
-  html`<h3>Risks that remain with steadyroll</h3><ul class="risks">
+  html`<h3>${events.includes('deploy') ? 'Risks that remain with steadyroll' : 'Risks of this drain'}</h3><ul class="risks">
 ${risks.map(riskItem)}</ul>`
 }<h3>Findings</h3><ul class="findings">
 ${findings.map(findingItem)}</ul>${findings.length === 0 && html`<p class="muted">None.</p>`}

@@ -2,9 +2,10 @@
 
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { Forecast } from '../../../src/outlook/outlook.ts';
-import { type Disruption, gravest, peril, type RiskCode } from '../../../src/outlook/risks.ts';
+import type { WorkloadOutlook } from '../../../src/outlook/outlook.ts';
+import { type Disruption, gravest, RISKS, type RiskCode } from '../../../src/outlook/risks.ts';
 import type { Report, WorkloadReport } from '../../../src/report/report.ts';
+import type { RehearsalReport } from '../../../src/report/verdict.ts';
 import { type Format, writeReport } from '../../../src/report/write.ts';
 import { finding } from '../../../src/rules/finding.ts';
 import type { Timeline } from '../../../src/rules/shutdown/timeline.ts';
@@ -38,9 +39,16 @@ export function entry(overrides: Partial<WorkloadReport> = {}): WorkloadReport {
   };
 }
 
-/** A forecast with these risks, which is the same today unless `today` says otherwise. */
-export function outlookOf(codes: Partial<Record<Disruption, RiskCode[]>>, today = {}): Forecast {
-  const of = (event: Disruption) => (codes[event] ?? []).map((code) => ({ ...peril(code, `Mend ${code}.`), event }));
+export const riskOf = (code: RiskCode, message = `Mend ${code}.`) => ({
+  code,
+  outlook: RISKS[code][0],
+  message,
+  remedy: { summary: message },
+});
+
+/** An outlook with these risks, which is the same today unless `today` says otherwise. */
+export function outlookOf(codes: Partial<Record<Disruption, RiskCode[]>>, today = {}): WorkloadOutlook {
+  const of = (event: Disruption) => (codes[event] ?? []).map((code) => ({ ...riskOf(code), event }));
   const prospects = { deploy: gravest(of('deploy')), drain: codes.drain && gravest(of('drain')) };
   return { ...prospects, risks: [...of('deploy'), ...of('drain')], today: { ...prospects, ...today } };
 }
@@ -67,6 +75,17 @@ export function report(workloads: WorkloadReport[], overrides: Partial<Report> =
   return { toolVersion: '1.2.3', source: 'files', subject: 'manifests', notes, workloads, gaps: [], ...overrides };
 }
 
+/** The drain of node-3, unless `overrides` says otherwise. */
+export function rehearsed(workloads: WorkloadReport[], overrides: Partial<RehearsalReport> = {}): Report {
+  const { nodes = ['node-3'] } = overrides;
+  const request = { nodes, atOnce: undefined, spare: 0, drainer: 'kubectl' } as const;
+  const found = { steps: [{ nodes, evictions: workloads.length }], blocked: [], sparesNeeded: 0, kubectlFlags: [] };
+  return report(workloads, {
+    source: 'cluster',
+    rehearsal: { ...request, ...found, workloads, connection: [], ...overrides },
+  });
+}
+
 export async function rendered(source: Report, format: Format, { verbose = false, isTTY = false } = {}) {
   const output = new PassThrough();
   const written = text(output);
@@ -83,10 +102,24 @@ export function reportQuoting(words: string): Report {
     name: words,
     place: { file: words, line: 1 },
     maxSurge: words,
-    outlook: { ...outlookOf({}), risks: [{ ...peril('one-replica', words), event: 'drain' }] },
+    outlook: { ...outlookOf({}), risks: [{ ...riskOf('one-replica', words), event: 'drain' }] },
     findings: [finding('surge-added', words), finding('annotation-invalid', words)],
     changes: [{ path: ['containers', { name: words }, words], isEntry: false, to: { [words]: [words] } }],
   });
   const gaps = [{ reason: 'unreadable', hidesWorkloads: true, message: words, file: words }] as const;
-  return report([workload], { subject: words, node: words, notes: [words], gaps });
+  return report([workload], { subject: words, notes: [words], gaps });
+}
+
+/** The same, for a rehearsal. */
+export function rehearsalQuoting(words: string): Report {
+  const whole = reportQuoting(words);
+  const blockers = [{ ...riskOf('bare-pod', words), workload: `${words}/${words}/${words}`, pod: words }];
+  const { rehearsal } = rehearsed([...whole.workloads], {
+    nodes: [words],
+    pool: words,
+    blocked: [{ node: words, blockers }],
+    whyNoHolds: words,
+    connection: [words],
+  });
+  return { ...whole, rehearsal, gaps: whole.gaps.map((gap) => ({ ...gap, outlook: 'unknown' })) };
 }

@@ -1,20 +1,20 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { countAtRisk } from '../../../src/commands/audit/gates.ts';
+import { whyAtRisk } from '../../../src/commands/audit/gates.ts';
 import { OUTLOOKS, RISKS } from '../../../src/outlook/risks.ts';
 import { ROOT } from '../../support/index.ts';
-import { OUTLOOK_SAMPLES, rendered, report } from './fixtures.ts';
+import { OUTLOOK_SAMPLES, rehearsed, rendered, report } from './fixtures.ts';
 
 const whole = report(OUTLOOK_SAMPLES);
-const ofNode = report(OUTLOOK_SAMPLES, { node: 'node-3' });
+const ofNode = rehearsed(OUTLOOK_SAMPLES);
 const tableOf = async (source, options = {}) => (await rendered(source, 'table', options)).replace(/ +/g, ' ');
 
 describe('the outlook in the table', () => {
   it('opens with the answer, in which neither an unknown nor a missing outlook survives', async () => {
     expect((await tableOf(whole)).split('\n').slice(3, 15)).toEqual([
-      '2 of 6 workloads survive a deploy and a node drain today, and 3 will with steadyroll.',
-      'With no request or work at risk: 1 today, and 2 with steadyroll.',
+      'With steadyroll, 2 of 6 workloads lose no request in a deploy or a node drain (1 today). 1 more survives a drain.',
+      'Neither dark nor stuck: 2 today, and 3 with steadyroll.',
       'Not counted: 1 with no pod template to judge.',
       '',
       'To survive, 3 still need',
@@ -42,8 +42,8 @@ describe('the outlook in the table', () => {
     const workloads = whole.workloads.map((one) =>
       one.name === 'single' ? { ...one, outlook: { ...one.outlook, gainsFromHold: true } } : one,
     );
-    expect(await tableOf({ ...whole, workloads })).toContain(
-      'holdSeconds in the policy, 1 more would survive a drain.',
+    expect((await tableOf({ ...whole, workloads })).split('\n')[3]).toMatch(
+      / With holds, 1 more would survive a drain.$/,
     );
   });
 
@@ -86,13 +86,9 @@ it('gives SARIF one result where a deploy and a drain say the same', async () =>
 describe('for one node', () => {
   it('counts only the drain', async () => {
     const table = await tableOf(ofNode);
-    expect(table).toContain('3 of 6 workloads survive a drain of node-3 today, and 4 will');
+    expect(table).toContain('OUTAGE: 1 workload will go dark.');
     expect(table).not.toMatch(/\bdeploy\b/i);
-    expect([countAtRisk(whole, ['stuck']), countAtRisk(ofNode, ['stuck'])]).toEqual([1, 0]);
-  });
-
-  it("fails on today's drain too, since nothing that waits is in place yet", () => {
-    expect([countAtRisk(whole, ['outage']), countAtRisk(ofNode, ['outage'])]).toEqual([1, 2]);
+    expect([whyAtRisk(whole, ['stuck']), whyAtRisk(ofNode, ['stuck'])]).toEqual(['1 workload failed', undefined]);
   });
 
   it.each(['table', 'sarif', 'html'] as const)('leaves the risks of a deploy out of %s', async (format) => {
