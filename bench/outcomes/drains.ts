@@ -56,21 +56,25 @@ async function trial(stage: Stage, { member, isPacked, beforeDrain }: Case): Pro
 }
 
 export function drains(options: Options): Promise<Table> {
-  return withControlPlane(async (plane) => {
-    const nodes = await simulateNodes(plane, 0);
-    const all = await installWays(plane, { defaults: { eviction: { holdSeconds: HOLD_SECONDS } }, evictions: true });
-    // An admission policy has no say in an eviction.
-    const ways = { [NO_WEBHOOK]: all[NO_WEBHOOK], [STEADYROLL]: all[STEADYROLL] };
-    const rowFor = async (each: Case): Promise<Row> => ({
-      label: each.label,
-      outcomes: await inEachWay(plane, ways, (namespace) => trial({ plane, nodes, namespace }, each)),
-    });
-    return {
-      title: 'A rolling drain of every node',
-      caption:
-        `${FLEET} Deployments on ${NODES} nodes, under \`holdSeconds: ${HOLD_SECONDS}\`: those that had no Ready pod at some moment, ` +
-        `drains that had not ended after ${DRAIN_TIMEOUT_SECONDS} s, and the time for all ${NODES}. A pod takes ${START_SECONDS} s to turn Ready.`,
-      rows: await rowsOf(CASES, options, rowFor),
-    };
-  }, options);
+  const eviction = { holdSeconds: HOLD_SECONDS };
+  return withControlPlane(
+    async (plane) => {
+      const nodes = await simulateNodes(plane, 0);
+      const all = await installWays(plane, { defaults: { eviction }, evictions: true });
+      // An admission policy has no say in an eviction.
+      const ways = { [NO_WEBHOOK]: all[NO_WEBHOOK], [STEADYROLL]: all[STEADYROLL] };
+      const rowFor = async (each: Case): Promise<Row> => ({
+        label: each.label,
+        outcomes: await inEachWay(plane, ways, (namespace) => trial({ plane, nodes, namespace }, each)),
+      });
+      return {
+        title: 'A rolling drain of every node',
+        caption:
+          `${FLEET} Deployments on ${NODES} nodes, under \`holdSeconds: ${HOLD_SECONDS}\`: those that had no Ready pod at some moment, ` +
+          `drains that had not ended after ${DRAIN_TIMEOUT_SECONDS} s, and the time for all ${NODES}. A pod takes ${START_SECONDS} s to turn Ready.`,
+        rows: await rowsOf(CASES, options, rowFor),
+      };
+    },
+    { ...options, eviction },
+  );
 }

@@ -16,10 +16,15 @@ import { NO_WEBHOOK, PEER, STEADYROLL } from './results.ts';
 /** By name, the labels that opt a namespace in. */
 export type Ways = Readonly<Record<string, Record<string, string>>>;
 
+interface PlaneOptions extends ControlPlaneOptions, Partial<Options> {
+  /** The webhook's. A guard whose policy has no holds would hand every held pod back. */
+  readonly eviction?: object;
+}
+
 /** With the guard, which minds only the namespaces that opt in to steadyroll. */
 export async function withControlPlane<Result>(
   use: (plane: ControlPlane) => Promise<Result>,
-  { stalledSeconds, unreadySeconds, ...options }: ControlPlaneOptions & Partial<Options> = {},
+  { stalledSeconds, unreadySeconds, eviction, ...options }: PlaneOptions = {},
 ): Promise<Result> {
   const plane = await startControlPlane({
     controllerManager: true,
@@ -28,7 +33,9 @@ export async function withControlPlane<Result>(
     ...options,
   });
   try {
-    await startGuard(plane, { policy: policyText({ defaults: { guard: { stalledSeconds, unreadySeconds } } }) });
+    await startGuard(plane, {
+      policy: policyText({ defaults: { guard: { stalledSeconds, unreadySeconds }, eviction } }),
+    });
     return await use(plane);
   } finally {
     await plane.stop();
