@@ -5,11 +5,12 @@ import { builtRelease, RELEASES } from '../test/support/releases.ts';
 import { drains } from './drains/suite.ts';
 import { fits } from './fit/suite.ts';
 import { Random } from './random.ts';
+import { rehearsal } from './rehearsal/suite.ts';
 import { rolls } from './rolls/suite.ts';
-import { outcomeOf, reproduction, type Suite, sideBySide } from './runner.ts';
+import { type Outcome, outcomeOf, reproduction, type Suite, sideBySide } from './runner.ts';
 import { startStage } from './stage.ts';
 
-const SUITES = { rolls, drains, fit: fits } satisfies Record<string, Suite>;
+const SUITES = { rolls, drains, fit: fits, rehearsal } satisfies Record<string, Suite>;
 
 interface Flags {
   suite: keyof typeof SUITES;
@@ -47,7 +48,7 @@ const seconds = (): number => Math.round((Date.now() - began) / 1000);
 const seeds = Array.from({ length: flags.count }, (_, index) => flags.seed + index);
 const failed: number[] = [];
 const counts = new Map<string, number>();
-let ended = 0;
+const outcomes: Outcome[] = [];
 let checks = 0;
 
 await sideBySide(seeds, flags.atOnce, async (seed) => {
@@ -59,7 +60,8 @@ await sideBySide(seeds, flags.atOnce, async (seed) => {
     console.log(`Seed ${seed} ${hasFailed ? 'FAILED' : 'passed'}\n${reproduction(trial, outcome)}\n`);
   for (const what of new Set(outcome.seen)) counts.set(what, (counts.get(what) ?? 0) + 1);
   checks += outcome.checks ?? 0;
-  if (++ended % 25 === 0) console.error(`${ended} of ${seeds.length} have ended (at ${seconds()} s)`);
+  if (outcomes.push(outcome) % 25 === 0)
+    console.error(`${outcomes.length} of ${seeds.length} have ended (at ${seconds()} s)`);
 }).finally(() => stage.stop());
 
 console.log(
@@ -72,6 +74,9 @@ console.log(
   `${seeds.length - failed.length} of ${seeds.length} passed in ${seconds()} s, on seeds ${seeds[0]} to ${seeds.at(-1)}.`,
 );
 if (checks > 0) console.log(`${checks} answers were compared.`);
+const { lines = [], failures = [] } = suite.conclude?.(outcomes) ?? {};
+for (const line of [...lines, ...failures]) console.log(line);
+if (failures.length > 0) process.exitCode = 1;
 if (failed.length > 0) {
   console.log(
     `Failed: ${failed.sort((left, right) => left - right).join(', ')}. To run one again: --seed ${failed[0]} --count 1`,

@@ -11,6 +11,18 @@ export interface Outcome {
   readonly seen: readonly string[];
   /** How many answers it compared, where a trial has many. */
   readonly checks?: number;
+  readonly comparisons?: readonly Comparison[];
+}
+
+export interface Comparison {
+  readonly predicted: string;
+  readonly observed: string;
+}
+
+/** What only a whole run shows, such as a share of false alarms. */
+export interface Conclusion {
+  readonly lines: readonly string[];
+  readonly failures: readonly string[];
 }
 
 /** A trial is plain JSON, so that a failure can be written down as a fixed case. */
@@ -20,6 +32,7 @@ export interface Suite<Trial = unknown> {
   readonly earlierStage?: StageOptions;
   draw(random: Random): Trial;
   play(stage: Stage, trial: Trial): Promise<Outcome>;
+  conclude?(outcomes: readonly Outcome[]): Conclusion;
 }
 
 /** A trial that cannot be played to its end has failed. */

@@ -133,6 +133,17 @@ export class Stage {
     }
   }
 
+  /** The same for a trial that has no twin. */
+  async withSide<Result>(mode: 'enforce' | undefined, trial: (side: Side) => Promise<Result>): Promise<Result> {
+    const side = await this.#open(`alone${++this.#opened}`, mode);
+    try {
+      return await trial(side);
+    } finally {
+      this.#sides.delete(side.namespace);
+      await side.clear();
+    }
+  }
+
   /** All trials share the two programs. An owner's write waits for a restart, so that it does not miss the webhook by chance. */
   async write<Result>(send: () => Promise<Result>): Promise<Result> {
     while (this.#restart) await this.#restart;
