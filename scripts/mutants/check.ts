@@ -59,7 +59,9 @@ it('each mutant fails a test, unless it is listed as equivalent', { timeout: 600
   console.log(`${mutants.length - survivors.length} of ${mutants.length} mutants failed a test.`);
 
   // An entry excuses one mutant, though two in a file may read the same.
-  const listed = EQUIVALENT.map(([name]) => name);
+  const listed = EQUIVALENT.map(([name]) => name).filter((name) =>
+    inject('mutated').some((file) => name.startsWith(`${file}: `)),
+  );
   const unnoticed: string[] = [];
   for (const { file, change, line } of survivors) {
     const index = listed.indexOf(`${file}: ${change}`);

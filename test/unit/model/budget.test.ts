@@ -1,5 +1,12 @@
 import { expect, it } from 'vitest';
-import { allowsNoEviction, budgetOf, evictionAnswer, needsReplicaCount, statusFor } from '../../../src/model/budget.ts';
+import {
+  allowsNoEviction,
+  budgetOf,
+  evictionAnswer,
+  needsReplicaCount,
+  statusFor,
+  withHealthy,
+} from '../../../src/model/budget.ts';
 import { condition, podStates } from '../objects.ts';
 
 const budget = (spec, status?) => budgetOf({ metadata: { name: 'web', generation: 2 }, spec, status });
@@ -19,6 +26,7 @@ it.each([
   '%j, of %i pods with %i ready, wants %i and allows %i',
   (spec, expected, currentHealthy, desiredHealthy, disruptionsAllowed) => {
     expect(statusFor(budget(spec), expected, currentHealthy)).toEqual({
+      expectedPods: expected,
       currentHealthy,
       desiredHealthy,
       disruptionsAllowed,
@@ -42,7 +50,12 @@ it.each([
 });
 
 it('reads a count that the status leaves out as 0', () => {
-  expect(observed(2, 2, undefined).status).toEqual({ currentHealthy: 2, desiredHealthy: 2, disruptionsAllowed: 0 });
+  expect(observed(2, 2, undefined).status).toEqual({
+    expectedPods: 0,
+    currentHealthy: 2,
+    desiredHealthy: 2,
+    disruptionsAllowed: 0,
+  });
 });
 
 const ALWAYS = { unhealthyPodEvictionPolicy: 'AlwaysAllow' };
@@ -53,6 +66,7 @@ it.each([
   ['ready', 'one whose room a pod in disruptedPods has taken', () => [observed(3, 2, 0)], 'refused'],
   ['ready', 'one that is not yet observed', () => [observed(3, 2, 1, {}, 1)], 'refused'],
   ['ready', 'AlwaysAllow', () => [observed(2, 2, 0, ALWAYS)], 'refused'],
+  ['ready', 'one that cannot count', () => [{ ...observed(3, 2, 1), cannotCount: true }], 'refused'],
   ['ready', 'two budgets', () => [observed(3, 2, 1), observed(3, 2, 1)], 'overlap'],
   ['unready', 'a budget that is met', () => [observed(2, 2, 0)], 'allowed'],
   ['unready', 'one that is not', () => [observed(1, 2, 0)], 'refused'],
@@ -68,5 +82,26 @@ it.each([
   [{ maxUnavailable: '0%' }, true],
   [{ maxUnavailable: 1 }, false],
   [{ minAvailable: '100%' }, true],
+  [{}, true],
   [{ minAvailable: 1 }, false],
 ])('%j allows no eviction: %s', (spec, expected) => expect(allowsNoEviction(budget(spec))).toBe(expected));
+
+it.each([
+  [3, 4, 2],
+  [3, 1, 0],
+  [0, 4, 0],
+])(
+  'a budget that wants 2 of %i pods, and then counts %i ready, allows %i',
+  (expectedPods, currentHealthy, disruptionsAllowed) => {
+    const before = budget(
+      {},
+      { observedGeneration: 2, expectedPods, desiredHealthy: 2, currentHealthy: 3, disruptionsAllowed: 1 },
+    );
+    expect(withHealthy(before, currentHealthy).status).toEqual({
+      expectedPods,
+      desiredHealthy: 2,
+      currentHealthy,
+      disruptionsAllowed,
+    });
+  },
+);

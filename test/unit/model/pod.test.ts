@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { ownerOf } from '../../../src/model/owner.ts';
-import { hasStarted, isActive, isAvailable, podStateOf } from '../../../src/model/state/pod.ts';
+import { hasStarted, isActive, isAvailable, ownerKindOf, podStateOf } from '../../../src/model/state/pod.ts';
 import { KNOWN_KINDS } from '../../../src/workload/kinds.ts';
-import { ago, condition, controlledBy, NOW, pod, podStates, RUNNING, waiting } from '../objects.ts';
+import { condition, controlledBy, NOW, pod, podStates, RUNNING, waiting } from '../objects.ts';
 
 const stateOf = (object) => podStateOf(object, KNOWN_KINDS);
 
@@ -59,7 +59,7 @@ it('keeps where a pod runs, whose it is, and its claims', () => {
     claims: ['data'],
     readySince: NOW - 5000,
   });
-  expect(stateOf({})).toMatchObject({ owner: undefined, node: undefined, phase: 'Pending', claims: [] });
+  expect(stateOf({})).toMatchObject({ node: undefined, phase: 'Pending', claims: [] });
 });
 
 it.each([
@@ -71,17 +71,6 @@ it.each([
   const [term] = object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms;
   Object.assign(term.matchFields[0], changes);
   expect(stateOf(object).node).toBe(node);
-});
-
-it("counts a held pod as its Deployment's", () => {
-  const metadata = {
-    namespace: 'shop',
-    generateName: 'web-5f-',
-    labels: { 'steadyroll.dev/held': 'true' },
-    annotations: { 'steadyroll.dev/hold': JSON.stringify({ v: 1, deployment: 'web', since: ago(5), needs: 1 }) },
-    managedFields: [{ manager: 'steadyroll' }],
-  };
-  expect(stateOf({ metadata })).toMatchObject({ owner: 'shop/Deployment/web', hold: { needs: 1 } });
 });
 
 // biome-ignore format: a table
@@ -107,4 +96,29 @@ it.each([
 it('does not know the needs of a pod whose labels are too large to keep', () => {
   const { labels, needs } = stateOf({ metadata: { labels: { huge: 'x'.repeat(20_000) } } });
   expect([labels, needs.unknown]).toEqual([{}, expect.stringContaining('too large')]);
+});
+
+it.each([
+  [undefined, 'shop/Pod/solo', 'Pod'],
+  [controlledBy('Job', 'backup', 'batch/v1'), 'shop/Job/backup', 'Job'],
+])('a pod of no workload, with the owners %j, belongs to %s', (ownerReferences, ...expected) => {
+  const state = stateOf({ metadata: { namespace: 'shop', name: 'solo', ownerReferences } });
+  expect([state.owner, ownerKindOf(state)]).toEqual(expected);
+});
+
+const volume = (source) => ({ volumes: [{ name: 'tmp', ...source }] });
+const toAutoscaler = (key, value) => ({ [`cluster-autoscaler.kubernetes.io/${key}`]: value });
+// biome-ignore format: a table
+it.each([
+  [volume({ configMap: {} }), {}, { hasEmptyDir: false, hasLocalData: false, isSafeToEvict: false, priority: 0, preempts: true }],
+  [volume({ emptyDir: {} }), {}, { hasEmptyDir: true, hasLocalData: true }],
+  [volume({ emptyDir: { medium: 'Memory' } }), {}, { hasEmptyDir: true, hasLocalData: false }],
+  [volume({ hostPath: { path: '/tmp' } }), {}, { hasEmptyDir: false, hasLocalData: true }],
+  [volume({ emptyDir: {} }), toAutoscaler('safe-to-evict-local-volumes', 'cache,tmp'), { hasLocalData: false }],
+  [{}, toAutoscaler('safe-to-evict', 'true'), { isSafeToEvict: true }],
+  [{}, toAutoscaler('safe-to-evict', 'false'), { optOuts: { 'cluster-autoscaler': 'cluster-autoscaler.kubernetes.io/safe-to-evict: "false"' } }],
+  [{ priority: 7, preemptionPolicy: 'Never' }, {}, { priority: 7, preempts: false }],
+])('what a drainer goes by in a pod with %j and %j', (spec, annotations, expected) => {
+  const { eviction } = stateOf({ metadata: { annotations }, spec: { containers: [], ...spec } });
+  expect(eviction).toMatchObject(expected);
 });

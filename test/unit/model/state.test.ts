@@ -4,6 +4,7 @@ import {
   CORDON,
   isLeaving,
   isRemovedByAutoscaler,
+  isUnreachable,
   nodeStateOf,
   replacementFor,
 } from '../../../src/model/state/node.ts';
@@ -38,12 +39,11 @@ it('counts a cordon among the taints', () => {
 });
 
 it.each([
-  ['shop', { app: 'web' }, ['all', 'not-db', 'web', 'web-too']],
-  ['shop', { app: 'web', tier: 'front' }, ['all', 'not-db', 'tiered', 'web', 'web-front', 'web-too']],
-  ['shop', { app: 'db' }, ['all']],
-  ['shop', undefined, ['all', 'not-db']],
-  ['other', { app: 'web' }, []],
-])('finds the selectors in %s that match %j', (namespace, labels, expected) => {
+  [{ app: 'web' }, ['all', 'not-db', 'web', 'web-too']],
+  [{ app: 'web', tier: 'front' }, ['all', 'not-db', 'tiered', 'web', 'web-front', 'web-too']],
+  [{ app: 'db' }, ['all']],
+  [undefined, ['all', 'not-db']],
+])('finds the selectors that match %j', (labels, expected) => {
   const web = { key: 'app', operator: 'In', values: ['web', 'web'] };
   const selectors = {
     all: [],
@@ -54,8 +54,8 @@ it.each([
     'not-db': [{ key: 'app', operator: 'NotIn', values: ['db'] }],
   };
   const index = new SelectorIndex();
-  for (const [name, requirements] of Object.entries(selectors)) index.add('shop', requirements, name);
-  expect(index.matching(namespace, labels).sort()).toEqual(expected);
+  for (const [name, requirements] of Object.entries(selectors)) index.add(requirements, name);
+  expect(index.matching(labels).sort()).toEqual(expected);
 });
 
 it.each([
@@ -87,7 +87,26 @@ it.each([
   let reads = 0;
   const requirement = new Proxy({ key: 'app', operator, values }, { get: (target, key) => ++reads && target[key] });
   const index = new SelectorIndex();
-  index.add('shop', [requirement], 'web');
+  index.add([requirement], 'web');
   reads = 0;
-  expect([index.matching('shop', { tier: 'front' }), reads]).toEqual([[], 0]);
+  expect([index.matching({ tier: 'front' }), reads]).toEqual([[], 0]);
+});
+
+// biome-ignore format: a table
+it.each([
+  ['karpenter.sh/do-not-disrupt', 'true', ['karpenter']],
+  ['karpenter.sh/do-not-disrupt', '30m', ['karpenter']],
+  ['karpenter.sh/do-not-disrupt', 'false', []],
+  ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'true', ['cluster-autoscaler']],
+  ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'false', []],
+])('a node with %s: %s opts out of %j', (key, value, expected) => {
+  const { optOuts } = nodeStateOf({ metadata: { annotations: { [key]: value } } });
+  expect(Object.keys(optOuts).filter((autoscaler) => optOuts[autoscaler])).toEqual(expected);
+});
+
+it.each([
+  ['node.kubernetes.io/unreachable', true],
+  ['node.kubernetes.io/not-ready', false],
+])('a node with the taint %s is unreachable: %s', (key, expected) => {
+  expect(isUnreachable(nodeStateOf({ spec: { taints: [{ key, effect: 'NoExecute' }] } }))).toBe(expected);
 });
