@@ -93,6 +93,7 @@ describe('the eviction of a pod that is not held', () => {
     ["beside another workload's Service", { eviction: { serviceSelectors: [{ matchLabels: { app: 'db' } }] } }],
     ['whose client has waited for less than holdSeconds', waited(89)],
     ['in a rollout that still needs it', { pods: 'old@a new@b:unready' }],
+    ['new, in a rollout that may stop an old pod first', { replicas: 2, pods: 'new@a old@b', ...strategy({ maxSurge: 1, maxUnavailable: 1 }) }],
   ])('is held: %s', (_what, options) => expect(said(evict(options))).toBe('held'));
 
   // biome-ignore format: a table
