@@ -37,6 +37,8 @@ export class App {
   startsPods = true;
   failsProbe = false;
   hasAutoscaler = false;
+  /** Its budget's status is out of date, and would let an eviction through by chance. */
+  isBudgetBehind = false;
 
   /** These count from the end of `install`. */
   fewestReady = 0;

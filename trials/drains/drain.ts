@@ -25,11 +25,10 @@ const PATTERNS: Record<Exclude<Client, 'real-kubectl' | 'descheduler'>, Pattern>
     pause: (refusals) => Math.min(0.1 * 2 ** refusals, 10),
     retriesErrors: true,
   },
-  // Its two minutes are a third more than a hold of 90 s.
   'cluster-autoscaler': {
     taint: 'ToBeDeletedByClusterAutoscaler',
     pause: () => 10,
-    mostRefusals: 20,
+    mostRefusals: 12,
     retriesErrors: true,
   },
 };
@@ -99,9 +98,13 @@ export class Drain {
     const listed = this.#app.podsOn(this.#node).map(({ metadata }) => metadata.name);
     const left = (): KubeObject[] =>
       this.#app.podsOn(this.#node).filter(({ metadata }) => listed.includes(metadata.name));
+    let patientUntil = mostRefusals;
     for (let refusals = 0; left().length > 0; refusals++) {
       if (!this.isDraining) return false;
-      if (refusals > mostRefusals) return this.unmark().then(() => false);
+      // Its time starts when pods may start, so that the trial's own steps do not use it up.
+      if (!this.#app.startsPods) patientUntil = refusals + mostRefusals;
+      if (refusals > patientUntil) return this.unmark().then(() => false);
+      await this.#stage.until('the budget', () => !this.#app.isBudgetBehind);
       const statuses = await Promise.all(
         left()
           .filter((pod) => !isTerminating(pod))

@@ -4,11 +4,12 @@ import { deployment, type KubeObject } from '../../test/support/index.ts';
 import { roomFor } from '../rolls/objects.ts';
 import type { DrainTrial } from './trial.ts';
 
-/** A fifth of the default 60 s, as the clients' pauses are. A hold is a third of the usual 90 s, to outlast a restart. */
-export const HOLDS = { holdSeconds: 30, handBackSeconds: 12 };
+/** The clients' pauses are shortened as much as `handBackSeconds` is. */
+export const HOLDS = { holdSeconds: 30, handBackSeconds: 30 };
 export const TIME_SCALE = HOLDS.handBackSeconds / 60;
 
-/** Labels of a namespace: the policy gives it no holds; no pod in it may be evicted. */
+/** Labels of a namespace: its holds never run out; it has no holds; no pod in it may be evicted. */
+export const LONG_HOLDS = { holds: 'long' };
 export const NO_HOLDS = { holds: 'off' };
 export const PROTECTED = { evictions: 'forbidden' };
 

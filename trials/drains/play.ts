@@ -5,7 +5,7 @@ import type { Outcome } from '../runner.ts';
 import type { Stage, Twins } from '../stage.ts';
 import { App, isDetached } from './app.ts';
 import { Drain } from './drain.ts';
-import { HOLDS, NO_HOLDS, PROTECTED, PROTECTION } from './objects.ts';
+import { HOLDS, LONG_HOLDS, NO_HOLDS, PROTECTED, PROTECTION } from './objects.ts';
 import { harms, leftovers, promisedPods, shortfalls } from './statements.ts';
 import { type DrainTrial, isAutoscaler, type Step } from './trial.ts';
 
@@ -14,7 +14,7 @@ const QUIET_SECONDS = 7;
 /** A hold that is still there after this waits for nothing but a budget. */
 const HELD_SECONDS = HOLDS.holdSeconds + QUIET_SECONDS;
 /** For how long our side may lag behind the twin. */
-const DEADLINE_SECONDS = 2 * HOLDS.holdSeconds + HOLDS.handBackSeconds;
+const DEADLINE_SECONDS = 2 * (HOLDS.holdSeconds + HOLDS.handBackSeconds);
 const NAMESPACE_LABELS = {
   'no-holds': NO_HOLDS,
   audit: { [MODE_LABEL]: 'audit' },
@@ -48,6 +48,8 @@ export class Play {
     const { steps, isProtected } = this.#trial;
     const { ours } = this.#apps;
     if (isProtected) await this.#protect();
+    // Else the machine's speed would decide whether a replacement is in time.
+    if (promisedPods(this.#trial) > 0) await this.#label(LONG_HOLDS);
     await this.#onBoth((app) => app.install(this.#stage));
     const failures: string[] = [];
     try {
@@ -118,10 +120,9 @@ export class Play {
       case 'scale':
         return stage.write(() => this.#onBoth((app) => Object.assign(app, { replicas: step.to }).apply()));
       case 'fail-probe':
-        await this.#onBoth((app) => Object.assign(app, { failsProbe: true }).side.touch());
-        await this.#waitFor(() => this.#isAtRest, DEADLINE_SECONDS);
+        await this.#setProbe(true);
         await this.#waitFor(() => false, step.seconds);
-        return this.#onBoth((app) => Object.assign(app, { failsProbe: false }));
+        return this.#setProbe(false);
       case 'change-policy':
         return this.#changePolicy(step.to);
       case 'restart':
@@ -147,13 +148,24 @@ export class Play {
     drains.ours.ended.then(noteRestarts, noteRestarts);
   }
 
+  async #setProbe(failsProbe: boolean): Promise<void> {
+    await this.#onBoth((app) => Object.assign(app, { isBudgetBehind: true }));
+    await this.#stage.nextBeat();
+    await this.#onBoth((app) => Object.assign(app, { failsProbe }).side.touch());
+    await this.#waitFor(() => this.#isAtRest, DEADLINE_SECONDS);
+    await this.#onBoth((app) => Object.assign(app, { isBudgetBehind: false }));
+  }
+
   #changePolicy(to: Extract<Step, { do: 'change-policy' }>['to']): Promise<unknown> {
+    if (to !== 'no-surge') return this.#label(NAMESPACE_LABELS[to]);
     const { side, live } = this.#apps.ours;
-    const [target, metadata] =
-      to === 'no-surge'
-        ? [live, { annotations: { 'steadyroll.dev/skip': 'surge' } }]
-        : [`/api/v1/namespaces/${side.namespace}`, { labels: NAMESPACE_LABELS[to] }];
-    return this.#stage.write(() => side.api.patch(target, { metadata }, { type: 'merge' }));
+    const metadata = { annotations: { 'steadyroll.dev/skip': 'surge' } };
+    return this.#stage.write(() => side.api.patch(live, { metadata }));
+  }
+
+  #label(labels: object): Promise<unknown> {
+    const { api, namespace } = this.#apps.ours.side;
+    return api.patch(`/api/v1/namespaces/${namespace}`, { metadata: { labels } });
   }
 
   /** Until ours has caught up, and every client has ended or is blocked. */

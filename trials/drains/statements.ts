@@ -29,7 +29,9 @@ export function promisedPods(trial: DrainTrial): number {
   const drained = new Set(drains.map(({ node }) => node));
   const displaced = sum([...drained].map((node) => (node === 'spare' ? 1 : (layout[node] as number))));
   const added = Math.max(...counts) - sum(layout) + Number(has(trial, 'deploy'));
-  const hasRoom = spare >= displaced + added || drains.every(({ client }) => isAutoscaler(client));
+  // A rollout's pod that waits for a node ends a hold, even where an autoscaler is bringing one.
+  const getsNodes = drains.every(({ client }) => isAutoscaler(client)) && !has(trial, 'deploy');
+  const hasRoom = spare >= displaced + added || getsNodes;
   const isEligible = sum(layout) <= MAX_REPLICAS && !strategy && !quota && !isForbidden(trial) && !isDescheduled(trial);
   const isUpset = neverStarts || has(trial, 'fail-probe', 'change-policy');
   return isEligible && hasRoom && !isUpset ? Math.min(...counts) : 0;

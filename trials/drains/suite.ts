@@ -2,14 +2,17 @@
 import { PATIENCE } from '../rolls/play.ts';
 import type { Suite } from '../runner.ts';
 import type { StageOptions } from '../stage.ts';
-import { HOLDS, NO_HOLDS } from './objects.ts';
+import { HOLDS, LONG_HOLDS, NO_HOLDS } from './objects.ts';
 import { Play } from './play.ts';
 import { type DrainTrial, drawTrial } from './trial.ts';
 
 function stageWith(eviction: object): StageOptions {
   return {
     defaults: { guard: { stalledSeconds: PATIENCE.stalledSeconds }, eviction },
-    overrides: [{ match: { namespaceLabels: { matchLabels: NO_HOLDS } }, eviction: { holdSeconds: 0 } }],
+    overrides: [
+      { match: { namespaceLabels: { matchLabels: LONG_HOLDS } }, eviction: { holdSeconds: 3600 } },
+      { match: { namespaceLabels: { matchLabels: NO_HOLDS } }, eviction: { holdSeconds: 0 } },
+    ],
     evictions: true,
   };
 }
