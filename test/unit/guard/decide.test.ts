@@ -112,6 +112,7 @@ describe("a DaemonSet's roll", () => {
     ['a quota beside a full node', FULL, QUOTA_EVENT, 'yield'],
     ["the owner's surge", FULL, OWNERS, stalled(NOT_OURS)],
     ['a yield that did not free it', FULL, YIELDED, stalled("Kubernetes' default strategy applies already")],
+    ["the owner's surge, set since an order to widen", FULL, { ...OWNERS, missed: widened(1).order }, stalled(NOT_OURS)],
     ['a namespace that is only audited', FULL, AUDIT, stalled('audit mode')],
     ['stalledSeconds 0', FULL, { guard: { stalledSeconds: 0 } }, stalled('guard.stalledSeconds is 0')],
     ['that after 59 s', FULL, { guard: { stalledSeconds: 0 }, waited: 59 }, 'wait'],
@@ -143,6 +144,7 @@ describe("a Deployment's roll", () => {
     ['that once the others are updated', 'old@a new@a:unpulled new@bcd', widened(1), NO_HELP],
     ['an image that no node can pull, which costs no old pod', 'old@abcd new@ab:unpulled', widened(1), NO_HELP],
     ['that when it is overdue', 'old@abcd new@ab:unpulled', { ...widened(1), ...OVERDUE }, NO_HELP],
+    ['a missing Secret while an old pod leaves', 'old@abc old@d:terminating:-9 new@a:unconfigured', {}, NO_HELP],
     ['two nodes that cannot pull what another has', 'old@abc new@ab:unpulled new@c', widened(1), 'widen by 2 to 3'],
     ['the last pod short of a Secret, when it is overdue', 'old@a new@a:unconfigured new@bcd', OVERDUE, NO_HELP],
     ['the last pod unready', 'old@a new@a:unready new@bcd', {}, 'yield'],
@@ -239,6 +241,7 @@ describe('the Event', () => {
     ['StatefulSet', 'old@a new@b:unstarted', onVolume('Other', 'private'), 'RolloutStalled', /\(ContainerCreating\), and mounts/],
     ['DaemonSet', 'new@aa:failed:1 new@b', {}, 'SurgeSuspended', /^The kubelet on a keeps rejecting this DaemonSet's pods \(Evicted\)\. .* set maxSurge to 0/],
     ['DaemonSet', '', { missed: { rejecting: ['a'], maxUnavailable: 2 }, nodes: [node('a', condition('PIDPressure', 'True', 9))] }, 'SurgeSuspended', /DaemonSet's pods\. With/],
+    ['DaemonSet', 'new@b:failed:1 new@a:unstarted:1', { missed: { rejecting: ['a'], maxUnavailable: 2 }, nodes: [node('a', condition('PIDPressure', 'True', 9))] }, 'SurgeSuspended', /on a keeps rejecting this DaemonSet's pods\. With/],
     ['DaemonSet', 'new@aa:failed:1', OWNERS, 'PodsRejected', /Fix the node, or set maxSurge: 0 and maxUnavailable: 1\./],
     ['DaemonSet', 'new@aa:failed:1', AUDIT, 'PodsRejected', /Fix the node, or set the annotation steadyroll.dev\/max-surge: "0"\./],
   ])('for a %s with %s and %j is %s', (kind, pods, options, reason, message) => {

@@ -17,6 +17,14 @@ describe('rollout-stalled', () => {
     );
   });
 
+  it('does not send anyone to the node of a pod that has none', () => {
+    const [old, gated] = podStates('Deployment', 'old@a new@b:unready');
+    const pods = [old, { ...gated, node: undefined }];
+    expect(stalledRollout(rolling('Deployment'), kindNamed('Deployment'), pods, patience)?.message).toMatch(
+      /check that pod$/,
+    );
+  });
+
   it('names a quota, and quotes no more of the refusal', () => {
     expect(messageOf('Deployment', 'old@a', QUOTA)).toBe(
       'the roll waits for room, with 1 old pod left: the ResourceQuota cap refuses the new pod; raise the quota',
