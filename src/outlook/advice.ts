@@ -13,7 +13,15 @@ const plannedGap = (why: string): string =>
 const cannotStart = (hazard: string): string =>
   `a second pod cannot start beside the old one (${hazard}), so plan for the gap`;
 
-export function secondReplica({ whySingleWriter, autoscaler }: Subject): string {
+export const WAIT_FOR_JOB = 'wait for the Job to finish';
+
+/** A second budget would make the API server refuse every eviction. */
+export const oneAtATime = ({ budget }: Subject): string =>
+  budget ? `change the budget ${budget} to maxUnavailable: 1` : 'add a PodDisruptionBudget with maxUnavailable: 1';
+
+export function secondReplica({ kind, isOperated, whySingleWriter, autoscaler }: Subject): string {
+  if (isOperated)
+    return `if its operator can run a standby, ask for one in the ${kind}; without that, plan for the gap`;
   const field = autoscaler ? `minReplicas of ${autoscaler.name}` : 'replicas';
   return whySingleWriter ? plannedGap(whySingleWriter) : `${IF_TWO_CAN_RUN}, set ${field} to 2 or more`;
 }
@@ -45,6 +53,13 @@ export function surge(workload: WorkloadState): string {
 
 /** For a budget that allows no eviction. */
 export function looserBudget(subject: Subject, hasMinAvailable: boolean): string {
+  if (subject.kind === 'Job') return WAIT_FOR_JOB;
+  if (subject.isOperated && subject.kind !== 'Pod') {
+    const loosen = `loosen the budget, in the ${subject.kind} if its operator writes it`;
+    return subject.fewest > 1
+      ? `have every other pod ready on a node that stays; or ${loosen}`
+      : `${secondReplica(subject)} and ${loosen}`;
+  }
   const change = hasMinAvailable ? 'replace its minAvailable with maxUnavailable: 1' : 'set its maxUnavailable to 1';
   if (subject.fewest > 1) return change;
   const gap = `${change}, and the only pod is then down during a drain`;

@@ -7,6 +7,7 @@ import { type NodeState, nodeStateOf } from '../model/state/node.ts';
 import { isPinned } from '../rules/spread.ts';
 import { fixedAddressAnnotation } from '../rules/surge/fixed-addresses.ts';
 import { writableHostVolume } from '../rules/surge/hazards.ts';
+import { getIn } from '../workload/json.ts';
 import { ANNOTATIONS, HOSTNAME_KEY } from '../workload/names.ts';
 import { whyQuotaRefuses } from '../workload/quota.ts';
 import * as advice from './advice.ts';
@@ -38,7 +39,19 @@ export function deployRisks(workload: WorkloadState): PartialRisk[] {
     (perNode ? deadlockOnNode(workload, pace) : deadlockInPool(workload, pace)) ?? fullQuota(workload, pace),
     sharedVolume(workload, pace),
     sharedHost(workload, pace),
+    resetReplicas(workload),
   ].filter((found) => found !== undefined);
+}
+
+/** Only a file shows this: in a cluster, the field holds the autoscaler's own count. */
+function resetReplicas({ object, kind, autoscaler, pods }: WorkloadState): PartialRisk | undefined {
+  const stated = kind.replicas && getIn(object, kind.replicas);
+  if (pods || !autoscaler || typeof stated !== 'number' || stated === 0 || stated >= autoscaler.min) return undefined;
+  return risk(
+    'replicas-reset',
+    `applying replicas: ${stated} can scale it down to ${stated}, though the autoscaler ${autoscaler.name} keeps at least ${autoscaler.min}`,
+    `set replicas to ${autoscaler.min}; or leave it out, after kubectl apply edit-last-applied, since its removal alone scales to 1 once`,
+  );
 }
 
 function stopsFirst(workload: WorkloadState): PartialRisk {

@@ -4,7 +4,7 @@ import type { DrainPlan, IncidentKind } from '../model/drain/plan.ts';
 import type { Foreseen } from '../model/drain/rehearse.ts';
 import { ownerKindOf } from '../model/state/pod.ts';
 import { listNames } from '../workload/wording.ts';
-import { looserBudget, secondReplica } from './advice.ts';
+import { looserBudget, oneAtATime, secondReplica, WAIT_FOR_JOB } from './advice.ts';
 import { OUTLOOKS, type PartialRisk, risk } from './risks.ts';
 import { atMinimum, type Subject, type WorkloadState } from './workload-state.ts';
 
@@ -24,15 +24,9 @@ interface Met extends Foreseen {
   readonly has: (is: IncidentKind) => boolean;
 }
 
-const ADD_BUDGET = 'add a PodDisruptionBudget with maxUnavailable: 1';
-
-function goesDark({ subject, will, detail, has }: Met): PartialRisk {
-  if (subject.kind === 'Job')
-    return risk(
-      'job-interrupted',
-      'its pod is evicted, and starts again from the beginning',
-      'wait for the Job to finish',
-    );
+function goesDark({ subject, will, detail, has }: Met): PartialRisk | undefined {
+  // A Job serves nobody, and has a risk of its own.
+  if (subject.kind === 'Job') return undefined;
   const unheld = detail ? ` (it is not held: ${detail})` : '';
   if (subject.fewest === 1) {
     return risk(
@@ -41,38 +35,42 @@ function goesDark({ subject, will, detail, has }: Met): PartialRisk {
       secondReplica(subject),
     );
   }
-  const todo = has('pending') || has('volume-in-use') ? 'they need another node that can take them' : ADD_BUDGET;
+  const apart = has('pending') ? 'add a node that can take them, and then ' : '';
+  const todo = subject.whyTogether
+    ? `${subject.whyTogether} keeps them on one node, so plan for the gap`
+    : `${apart}${oneAtATime(subject)}`;
   return risk('one-node', `all its ready pods ${will} be evicted before any is replaced${unheld}`, todo);
 }
 
 /** A replacement that does not come is as grave as what waits for it. */
 function missing(
-  { has }: Met,
+  { has, will, subject }: Met,
   code: 'nowhere-to-go' | 'not-replaced' | 'webhook-down',
   fact: string,
   todo: string,
 ): PartialRisk {
-  if (has('budget-waits')) return risk(code, `${fact}, and its budget waits for it`, todo, 'stuck');
-  return risk(code, fact, todo, has('dark') ? 'outage' : 'lossy');
+  if (has('budget-waits')) return risk(code, `${fact}, and its budget ${will} wait for it`, todo, 'stuck');
+  return risk(code, fact, todo, has('dark') && subject.kind !== 'Job' ? 'outage' : 'lossy');
 }
 
 function nowhereToGo(met: Met): PartialRisk {
   const { will, detail = '' } = met;
-  const lacksRoom = /insufficient|too many pods/.test(detail);
-  const todo = lacksRoom
+  const todo = /insufficient|too many pods/.test(detail)
     ? 'add a node before the drain'
-    : 'add a node that it can run on, or loosen what keeps it off the others';
+    : detail.includes('cannot reach the volume')
+      ? 'add a node that can reach its volume; if the volume is local to its node, plan for the gap until that is back'
+      : 'add a node that it can run on, or loosen what keeps it off the others';
   return missing(met, 'nowhere-to-go', `an evicted pod ${will} stay Pending (${detail})`, todo);
 }
 
-function tooStrict({ subject, budgets: [budget] = [] }: Met): PartialRisk {
+function tooStrict({ subject, will, budgets: [budget] = [] }: Met): PartialRisk {
   const { name, minAvailable, maxUnavailable, status } = budget as Budget;
   const setting =
     maxUnavailable != null ? `maxUnavailable: ${maxUnavailable}` : `minAvailable: ${minAvailable ?? 'unset'}`;
   const kept = `keeps ${status?.desiredHealthy} of ${status?.expectedPods}${atMinimum(subject)}`;
   return risk(
     'budget-allows-nothing',
-    `the budget ${name} (${setting}) ${kept}, so it allows no eviction`,
+    `the budget ${name} (${setting}) ${kept}, so it ${will} refuse every eviction`,
     looserBudget(subject, maxUnavailable == null),
   );
 }
@@ -80,33 +78,34 @@ function tooStrict({ subject, budgets: [budget] = [] }: Met): PartialRisk {
 function usedUp({ subject, will, budgets: [budget] = [] }: Met): PartialRisk {
   const { name, status, evictsUnready } = budget as Budget;
   // A database's pod that is not ready may be recovering, and an eviction would start that again.
-  const mayEvict = !evictsUnready && !subject.whyStateful && !!status && status.currentHealthy < status.desiredHealthy;
+  const mayEvict =
+    !evictsUnready && !subject.whyStateful && !!status && status.currentHealthy < Math.max(status.desiredHealthy, 1);
   return risk(
     'unready-pods-block',
     `${status?.currentHealthy} of the ${status?.expectedPods} pods under the budget ${name} are ready, so it ${will} refuse the eviction`,
-    `fix the pods that are missing or not ready${mayEvict ? ', or set its unhealthyPodEvictionPolicy: AlwaysAllow' : ''}`,
+    `fix the pods that are missing or not ready${mayEvict ? '; its unhealthyPodEvictionPolicy: AlwaysAllow lets only the unready ones go' : ''}`,
   );
 }
+
+const REMOVE_OPT_OUT = 'remove that annotation once its pods may be interrupted';
 
 const namesOf = ({ budgets = [] }: Met): string => listNames(budgets.map(({ name }) => name));
 
 const RISK_OF: Readonly<Record<IncidentKind, (met: Met) => PartialRisk | undefined>> = {
   dark: goesDark,
-  minority: ({ detail, has }) =>
+  minority: ({ subject, detail, has }) =>
     has('dark')
       ? undefined
-      : risk(
-          'quorum',
-          `as few as ${detail} pods can stay ready, which ends a quorum`,
-          'give it a PodDisruptionBudget with maxUnavailable: 1',
-        ),
+      : risk('quorum', `as few as ${detail} pods can stay ready, which ends a quorum`, oneAtATime(subject)),
   pending: nowhereToGo,
   'volume-in-use': (met) =>
     missing(
       met,
       'nowhere-to-go',
       `a new pod ${met.will} wait for volume ${met.detail}, which is attached to another node`,
-      'plan for the gap, or give each pod a volume of its own',
+      met.has('budget-waits')
+        ? 'its pods can only move together, so let their budget allow that, and plan for the gap'
+        : 'keep the pods that share it on one node, by a required pod affinity',
     ),
   refused: (met) =>
     missing(
@@ -122,7 +121,12 @@ const RISK_OF: Readonly<Record<IncidentKind, (met: Met) => PartialRisk | undefin
       `the admission webhook ${met.detail} ${met.will} have no ready pod, so no replacement can be created`,
       "give that webhook's pods a budget and a second node, and leave its own namespace out of it",
     ),
-  unknown: ({ detail }) => risk('unseen', `it is not known where its pod fits, since ${detail}`, 'check that by hand'),
+  unknown: ({ detail }) =>
+    risk(
+      'unseen',
+      `its pod can be left with no node, since ${detail}, which is not rehearsed`,
+      'check by hand that another node can take it',
+    ),
   'comes-back': ({ will, blocks }) =>
     risk(
       'comes-back',
@@ -132,37 +136,34 @@ const RISK_OF: Readonly<Record<IncidentKind, (met: Met) => PartialRisk | undefin
     ),
   preempted: () =>
     risk('preempted', 'a displaced pod of higher priority can preempt its pods', 'add a node before the drain'),
-  switchover: () =>
+  switchover: ({ will }) =>
     risk(
       'switchover',
-      'its operator promotes a replica, which closes the connections to the primary',
+      `its operator ${will} promote a replica, which closes the connections to the primary`,
       'drain when clients can reconnect',
     ),
-  bare: ({ blocks }) =>
-    blocks
-      ? risk(
-          'bare-pod',
-          'it has no controller, so kubectl refuses the drain, and with --force nothing replaces it',
-          'delete the pod, or run it from a Deployment',
-        )
-      : risk('bare-pod', 'it has no controller, so nothing replaces it', 'run it from a Deployment', 'outage'),
-  'opt-out': ({ detail }) =>
+  bare: ({ will, blocks }) =>
     risk(
-      'do-not-disrupt',
-      `the autoscaler never takes its node, since ${detail}`,
-      'remove that annotation when the pod may be moved',
+      'bare-pod',
+      blocks
+        ? `it has no controller, so kubectl ${will} refuse the drain, and with --force nothing replaces it`
+        : `it has no controller, so it ${will} be evicted for good`,
+      'let it finish, or run it from a Deployment or a Job',
+      blocks ? 'stuck' : 'outage',
     ),
-  unmovable: ({ detail }) =>
+  'opt-out': ({ will, detail }) =>
+    risk('do-not-disrupt', `the autoscaler ${will} leave its node in place, since ${detail}`, REMOVE_OPT_OUT),
+  unmovable: ({ will, detail }) =>
     risk(
       'not-safe-to-evict',
-      `cluster-autoscaler never takes its node, since ${detail}`,
-      'if it may be moved, annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: "true"',
+      `cluster-autoscaler ${will} leave its node in place, since ${detail}`,
+      'if the pod and what it keeps on the node can go, annotate it cluster-autoscaler.kubernetes.io/safe-to-evict: "true"',
     ),
-  unreachable: ({ node }) =>
+  unreachable: ({ will, node }) =>
     risk(
       'node-unreachable',
-      `the node ${node} is unreachable, so its pod never finishes terminating`,
-      'repair the node, or delete it',
+      `the node ${node} is unreachable, so its pod ${will} stay Terminating`,
+      'repair the node; or power it off, and only then delete it',
     ),
   'budget-strict': tooStrict,
   'budget-unready': usedUp,
@@ -178,13 +179,13 @@ const RISK_OF: Readonly<Record<IncidentKind, (met: Met) => PartialRisk | undefin
   'budget-uncountable': (met) =>
     risk(
       'budget-cannot-count',
-      `the budget ${namesOf(met)} also selects pods with no replica count, such as a Job's, so it refuses every eviction`,
+      `the budget ${namesOf(met)} also selects pods with no replica count, such as a Job's, so it ${met.will} refuse every eviction`,
       'narrow its selector, or give it a number for minAvailable',
     ),
   'budgets-overlap': (met) =>
     risk(
       'budgets-overlap',
-      `the budgets ${namesOf(met)} select the same pods, so no eviction is accepted`,
+      `the budgets ${namesOf(met)} select the same pods, so the API server ${met.will} refuse every eviction`,
       'narrow a selector, or delete one',
     ),
 };
@@ -199,14 +200,7 @@ export function risksOfIncidents(incidents: readonly Foreseen[], subject: Subjec
     const isMissing = ['pending', 'volume-in-use', 'refused', 'webhook-down'].includes(incident.is);
     const isCertain = incident.isCertain && (!isMissing || isSure('dark', 'budget-waits'));
     const found = RISK_OF[incident.is]({ ...incident, subject, has, will: isCertain ? 'will' : 'can' });
-    if (!found || isCertain) return found ?? [];
-    return {
-      ...found,
-      isPossible: true,
-      message: /\bcan\b/.test(found.message.split(': ')[0] ?? '')
-        ? found.message
-        : `it can happen that ${found.message}`,
-    };
+    return found && !isCertain ? { ...found, isPossible: true } : (found ?? []);
   });
 }
 
@@ -236,18 +230,40 @@ export function standingRisks(workload: WorkloadState): PartialRisk[] {
         'what its pods keep in an emptyDir is lost, and kubectl refuses the drain for that',
         'pass --delete-emptydir-data if that data can go',
       ),
-    optOut &&
-      risk(
-        'do-not-disrupt',
-        `Karpenter never takes its node, since it has ${optOut}`,
-        'remove that annotation when the pod may be moved',
-      ),
-    !isRehearsed && unprotected(workload),
+    optOut && risk('do-not-disrupt', `Karpenter never takes its node, since it has ${optOut}`, REMOVE_OPT_OUT),
+    ownerKindOf(pod) === 'Job' &&
+      risk('job-interrupted', 'its pod is evicted, and its work starts again or counts as failed', WAIT_FOR_JOB),
+    strayBudget(workload) ?? (!isRehearsed && unprotected(workload)),
   ].filter((found) => !!found);
 }
 
+/** A budget that selects no pod, and has this workload's name, or its label values under other keys. */
+function strayBudget({ cluster, namespace, pod, subject }: WorkloadState): PartialRisk | undefined {
+  if (subject.budget || cluster.isDenied('pods', namespace)) return undefined;
+  const values = new Set([pod.name, ...Object.values(pod.labels)]);
+  const stray = cluster.all('poddisruptionbudgets', namespace).find((budget) => {
+    const { total, unscaled } = cluster.tallyOf(namespace, budget);
+    if (total > 0 || unscaled) return false;
+    const wanted = Object.values(budget.selector?.matchLabels ?? {});
+    const isNamesake = budget.name.replace(/^pdb-|-(?:pdb|budget)$/, '') === pod.name;
+    return isNamesake || (wanted.length > 0 && wanted.every((value) => values.has(value)));
+  });
+  if (!stray) return undefined;
+  const wouldBlock = statusFor(stray, subject.fewest, subject.fewest).disruptionsAllowed === 0;
+  return risk(
+    'budget-selects-nothing',
+    `the budget ${stray.name} selects no pod, and is probably meant for these`,
+    subject.fewest === 1 || subject.whyTogether
+      ? 'delete it, since no budget can keep one of these pods ready'
+      : `give it this workload's selector${wouldBlock ? ', and maxUnavailable: 1' : ''}`,
+  );
+}
+
 /** No one drain shows this. */
-function unprotected({ cluster, namespace, pod, pods = [], fewest, input }: WorkloadState): PartialRisk | undefined {
+function unprotected({ cluster, namespace, pod, pods = [], input, subject }: WorkloadState): PartialRisk | undefined {
+  // A single pod at an autoscaler's minimum may be held, where the many of now are not.
+  const fewest = subject.fewest > 1 ? subject.fewest : subject.replicas;
+  if (subject.whyTogether) return undefined;
   if (fewest < 2 || ownerKindOf(pod) === 'Job' || cluster.isDenied('poddisruptionbudgets', namespace)) return undefined;
   const budgets = new Set([pod, ...pods].flatMap(({ labels }) => cluster.budgetsOf(namespace, labels)));
   const [budget, second] = budgets;
@@ -255,7 +271,7 @@ function unprotected({ cluster, namespace, pod, pods = [], fewest, input }: Work
     return risk(
       'no-budget',
       'it has no disruption budget, so drains of several nodes can take all its pods',
-      ADD_BUDGET,
+      oneAtATime(subject),
     );
   const expected = fewest + Math.max(cluster.tallyOf(namespace, budget).total - (pods.length || fewest), 0);
   const allowed = second ? 0 : statusFor(budget, expected, expected).disruptionsAllowed;

@@ -96,7 +96,7 @@ export class NodeDrains {
 }
 
 /** With no other pod for the requests to go to, waiting for them to move gains nothing. */
-const NEEDS_ANOTHER_POD: readonly RiskCode[] = ['no-sleep', 'load-balancer-lag'];
+const NEEDS_ANOTHER_POD: readonly RiskCode[] = ['no-sleep', 'hook-stops-first', 'load-balancer-lag'];
 
 function under(event: Disruption, own: readonly PartialRisk[], { requests }: VariantProfile): Risk[] {
   const hasGap = own.some(({ code, outlook }) => outlook === 'outage' || code === 'node-gap');

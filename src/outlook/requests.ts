@@ -46,6 +46,7 @@ export function requestRisks(workload: WorkloadState): PartialRisk[] {
   // A native sidecar stops after the others, and a hook of unknown length is taken to do the sleep's job.
   const sleepers = served.some(({ restartPolicy }) => restartPolicy === 'Always') ? containers : served;
   const sleep = Math.max(0, ...sleepers.map((each) => (hasHook(each) ? (sleepOf(each) ?? Infinity) : 0)));
+  const stopper = served.find((container) => LEADING_STOP.test(hookLineOf(container)));
   const sender = services[0] ? `the Service ${services[0].name}` : 'a Service';
   return [
     isServing &&
@@ -54,19 +55,30 @@ export function requestRisks(workload: WorkloadState): PartialRisk[] {
     isServing &&
       sleep < 1 &&
       risk('no-sleep', `${sender} still sends requests when a pod stops`, sleepAdvice(workload, owner, balancer)),
+    isServing &&
+      stopper &&
+      risk(
+        'hook-stops-first',
+        `the preStop hook of ${stopper.name} closes its listener while ${sender} still sends requests, and a later sleep protects nothing`,
+        `begin the hook with sleep ${wantedSleep(workload, balancer)}, and add that time to terminationGracePeriodSeconds`,
+      ),
     contradiction &&
-      risk('grace-too-short', ...factAndAdvice(`${contradiction.message} (terminationGracePeriodSeconds)`)),
+      risk('grace-too-short', contradiction.fact, `${contradiction.advice} (terminationGracePeriodSeconds)`),
     balancer && sleep < balancer.sleepSeconds && lag(workload, owner, balancer, sleep),
     balancer && missingGate(workload, balancer),
-    sidecar && risk('sidecar-stops-first', ...factAndAdvice(sidecar.message)),
+    sidecar && risk('sidecar-stops-first', sidecar.fact, sidecar.advice),
   ].filter((found) => !!found);
 }
 
-/** A finding's message ends with what to do. */
-function factAndAdvice(message: string): [fact: string, advice: string] {
-  const [, fact = message, advice = ''] = /^(.*?)[;:] (.*)$/s.exec(message) ?? [];
-  return [fact, advice];
-}
+/** Commands that close the program's listener, at the start of a hook. A signal such as USR1 may only begin a drain. */
+const LEADING_STOP =
+  /^(?:\S*sh -\w*c\s+)?(?:exec )?(?:\S*\/)?(?:(?:nginx|openresty) (?:-c \S+ )?-s (?:quit|stop)|(?:apache2?ctl|httpd) (?:-k )?(?:graceful-)?stop|(?:p?kill|killall) (?:(?:-s |-)(?:SIG)?(?:TERM|QUIT|INT|15|3|2) )?[^-\s])/;
+
+const hookLineOf = ({ lifecycle }: Container): string =>
+  lifecycle?.preStop?.exec?.command?.join(' ').slice(0, 100) ?? '';
+
+const wantedSleep = ({ settings }: WorkloadState, balancer: LoadBalancer | undefined): number =>
+  Math.max(settings.shutdown.preStopSeconds, balancer?.sleepSeconds ?? 0);
 
 /** The containers that get the requests. A port need not be declared, so where one is not, any may. */
 function behind(services: readonly Service[], containers: readonly Container[]): readonly Container[] {
@@ -85,8 +97,7 @@ const LEADING_SLEEP = /^\S*sh -\w*c\s+(?:\S*\/)?sleep (\w+) ?(?:;|&&|\n)/;
 /** A hook such as `sleep 5 && nginx -s quit` keeps the program serving for just that sleep. */
 function withLeadingSleeps(template: PodTemplate): PodTemplate {
   const containers = template.spec.containers.map((container) => {
-    const [, duration] =
-      LEADING_SLEEP.exec(container.lifecycle?.preStop?.exec?.command?.join(' ').slice(0, 100) ?? '') ?? [];
+    const [, duration] = LEADING_SLEEP.exec(hookLineOf(container)) ?? [];
     const seconds = duration && parseSeconds(duration);
     return seconds ? { ...container, lifecycle: { preStop: { sleep: { seconds } } } } : container;
   });
@@ -130,7 +141,7 @@ function writeSleep(workload: WorkloadState, owner: OwnerShutdown, wanted: numbe
 }
 
 function sleepAdvice(workload: WorkloadState, owner: OwnerShutdown, balancer: LoadBalancer | undefined): string {
-  const wanted = Math.max(workload.settings.shutdown.preStopSeconds, balancer?.sleepSeconds ?? 0);
+  const wanted = wantedSleep(workload, balancer);
   if (lacksRoom(workload)) return writeSleep(workload, owner, wanted);
   if (hasFinding(workload, 'sleep-not-serving')) {
     // With a port declared, a written grace would be the next reason to withhold it.

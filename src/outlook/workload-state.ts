@@ -10,6 +10,7 @@ import type { Settings } from '../policy/settings.ts';
 import type { Finding } from '../rules/finding.ts';
 import type { ClusterFacts, RuleInput } from '../rules/rule.ts';
 import { isClaimed } from '../rules/surge/hazards.ts';
+import { HOSTNAME_KEY } from '../workload/names.ts';
 import { allContainers, checkScheduling } from '../workload/pod.ts';
 import type { Workload } from '../workload/workload.ts';
 import { whySingleWriter, whyStateful } from './single-writer.ts';
@@ -33,6 +34,12 @@ export interface Context {
 /** What the words of a drain's risk depend on. It holds nothing of the object, and so can be kept. */
 export interface Subject {
   readonly kind: string;
+  /** Its pods are those of a Job or an operator, so it has no `replicas` to set. */
+  readonly isOperated: boolean;
+  /** The name of a budget that selects its pods. */
+  readonly budget: string | undefined;
+  /** Why its pods can only run on one node together, so that a budget would block a drain for good. */
+  readonly whyTogether: string | undefined;
   readonly autoscaler: Autoscaler | undefined;
   /** How many pods it has now, and at the autoscaler's minimum. */
   readonly replicas: number;
@@ -73,6 +80,7 @@ export function workloadStateOf(
   const { now: replicas, fewest } = replicaRange(stated, autoscaler);
   const counts = { autoscaler, replicas, fewest: context.isRehearsed || context.isNow ? replicas : fewest };
   const pod = nextPodOf(workload, namespace);
+  const claim = exclusiveClaim(workload, context);
   let nodes = 0;
   for (const node of cluster.nodes.values()) if (!whyNotAdmitted(pod.needs, node) && ++nodes === 2) break;
   return {
@@ -83,14 +91,24 @@ export function workloadStateOf(
     subject: {
       ...counts,
       kind: kind.kind,
+      isOperated: !kind.resource,
+      budget: cluster.budgetsOf(namespace, (context.pods?.[0] ?? pod).labels)[0]?.name,
+      // An operator gives each pod a claim of its own.
+      whyTogether: whyTogether(pod, kind.resource ? claim : undefined, cluster),
       whyStateful: whyStateful(workload),
       whySingleWriter: whySingleWriter(workload),
     },
     input: onPod ? { ...written, onPod: true } : written,
     pod,
     nodes,
-    claim: exclusiveClaim(workload, context),
+    claim,
   };
+}
+
+function whyTogether(pod: PodState, claim: WorkloadState['claim'], { placement }: ClusterState): string | undefined {
+  if (claim) return `volume ${claim.volume}`;
+  const attracts = pod.needs.affinity.some((term) => term.topologyKey === HOSTNAME_KEY && placement.selects(term, pod));
+  return attracts ? 'their required pod affinity' : undefined;
 }
 
 function nextPodOf({ object, kind, template }: Workload, namespace: string): PodState {

@@ -46,6 +46,7 @@ export function sectionOfRisk(code: RiskCode, { strategy, template, selector, re
       return [...pod, 'volumes'];
     case 'no-readiness-probe':
     case 'no-sleep':
+    case 'hook-stops-first':
       return [...pod, 'containers'];
     case 'grace-too-short':
       return [...pod, 'terminationGracePeriodSeconds'];

@@ -1,8 +1,9 @@
 /**
- * What each drainer refuses before it evicts anything. Mirrors `kubectl drain`'s filters, Karpenter's
- * `ValidatePodsDisruptable`, and cluster-autoscaler's drainability rules with its default flags.
+ * What each drainer refuses before it evicts anything. Mirrors Karpenter's `pkg/utils/pdb` and `pkg/utils/pod`, and
+ * cluster-autoscaler's `simulator/drainability/rules` with its default flags.
  */
 import { type Budget, evictionAnswer } from '../budget.ts';
+import { whyNotAdmitted } from '../fit.ts';
 import { CLUSTER_AUTOSCALER_TAINT, CORDON, KARPENTER_TAINT, type NodeState, type Taint } from '../state/node.ts';
 import { ownerKindOf, type PodState } from '../state/pod.ts';
 import type { Drainer, Incident } from './plan.ts';
@@ -41,8 +42,8 @@ export function whyLeftAlone(
   const { optOuts, isSafeToEvict, hasLocalData } = pod.eviction;
   if (optOuts[drainer] && (drainer === 'karpenter' || isDrained(pod)))
     return { is: 'opt-out', detail: `it has ${optOuts[drainer]}` };
+  if (isKeptByBudget(drainer, pod, node, budgets)) return 'budget';
   if (!isDrained(pod)) return undefined;
-  if (evictionAnswer(pod, budgets) !== 'allowed') return 'budget';
   if (drainer === 'karpenter' || isSafeToEvict) return undefined;
   if (!KNOWN_TO_CLUSTER_AUTOSCALER.includes(ownerKindOf(pod)) || pod.hold) {
     return { is: 'unmovable', detail: 'it has no controller that cluster-autoscaler knows' };
@@ -50,6 +51,28 @@ export function whyLeftAlone(
   if (pod.namespace === 'kube-system' && budgets.length === 0)
     return { is: 'unmovable', detail: 'it is in kube-system, with no budget' };
   return hasLocalData ? { is: 'unmovable', detail: 'it has a hostPath or an emptyDir' } : undefined;
+}
+
+/** Both read `disruptionsAllowed` themselves, and so refuse some pods that the Eviction API would let go. */
+function isKeptByBudget(drainer: Drainer, pod: PodState, node: NodeState, budgets: readonly Budget[]): boolean {
+  if (isDrained(pod) && evictionAnswer(pod, budgets) !== 'allowed') return true;
+  const spent = budgets.filter(({ status, cannotCount }) => cannotCount || !status?.disruptionsAllowed);
+  if (spent.length === 0) return false;
+  if (drainer === 'cluster-autoscaler') return isDrained(pod) && !pod.eviction.isSafeToEvict;
+  // Karpenter evicts a DaemonSet's pods too, and none that tolerates its taint.
+  const anywhere = { ...pod.needs, nodeSelector: undefined, nodeTerms: undefined };
+  const isEvicted = ownerKindOf(pod) !== 'Node' && !!whyNotAdmitted(anywhere, { ...node, taints: [MARKS.karpenter] });
+  return isEvicted && spent.some(({ evictsUnready }) => !(evictsUnready && pod.trouble));
+}
+
+/**
+ * CloudNativePG promotes a replica only once all are ready and off the leaving nodes, or one cannot be scheduled. Mirrors
+ * its `internal/controller/replicas.go`.
+ */
+export function standbyAmong(replicas: readonly PodState[], leaving: ReadonlySet<string>): PodState | undefined {
+  const fit = replicas.filter(({ trouble, node = '' }) => !trouble && !leaving.has(node));
+  const hasFailed = replicas.some(({ trouble }) => trouble?.is === 'unschedulable');
+  return hasFailed || fit.length === replicas.length ? fit[0] : undefined;
 }
 
 /** CloudNativePG moves the primary off a cordoned node by promoting a replica, whose labels then change with it. */

@@ -11,7 +11,7 @@ import { isUnreachable, type NodeState, replacementFor } from '../state/node.ts'
 import { ownerKindOf, type PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import { Draft, type Slot } from './draft.ts';
-import { isBare, isDrained, isPostgresPrimary, MARKS, whyLeftAlone } from './drainers.ts';
+import { isBare, isDrained, isPostgresPrimary, MARKS, standbyAmong, whyLeftAlone } from './drainers.ts';
 import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
 import { Replacements, type Run } from './replacements.ts';
 
@@ -105,7 +105,6 @@ class Batch {
       }
     }
     const evictions = this.#toEvict.size;
-    for (const slot of this.#toEvict) if (isPostgresPrimary(slot.pod)) this.#switchOver(slot);
     while (this.#settle('none') || this.#settle('slow') || this.#replacements.start() || this.#settle('all'));
     this.#replacements.report();
     for (const { pod } of this.#toEvict) this.#noteRefusal(pod);
@@ -137,7 +136,12 @@ class Batch {
   #switchOver(primary: Slot): void {
     const { draft, draining, note } = this.#run;
     const { labels, owner, node = '' } = primary.pod;
-    const standby = [...draft.slotsOf(owner)].find(({ pod }) => !pod.trouble && !draining.has(pod.node ?? ''));
+    const replicas = [...draft.slotsOf(owner)].filter((slot) => slot !== primary);
+    const promoted = standbyAmong(
+      replicas.map(({ pod }) => pod),
+      draining,
+    );
+    const standby = replicas.find(({ pod }) => pod === promoted);
     if (!standby) return;
     draft.update(primary, { labels: standby.pod.labels });
     draft.update(standby, { labels });
@@ -146,6 +150,7 @@ class Batch {
 
   /** Returns whether anything moved. */
   #settle(expired: Expired): boolean {
+    for (const slot of this.#toEvict) if (isPostgresPrimary(slot.pod)) this.#switchOver(slot);
     const moved = this.#run.choices.order(this.#toEvict).filter((slot) => this.#evict(slot, expired)).length > 0;
     return (expired === 'none' && this.#replacements.place()) || moved;
   }

@@ -1,4 +1,4 @@
-/** Cloud load balancers that send to pods directly, and so learn late that one is leaving. */
+/** Cloud load balancers that send to pods directly, or only to their nodes, and so learn late that one is leaving. */
 import { getIn, listAt } from '../../workload/json.ts';
 import type { KubeObject } from '../../workload/types.ts';
 
@@ -22,6 +22,9 @@ const GKE: LoadBalancer = { name: 'a Google network endpoint group', sleepSecond
 /** Its ingress controller's manual advises 90 s. */
 const AZURE: LoadBalancer = { name: 'an Azure Application Gateway', sleepSeconds: 90 };
 
+/** It sends to a node until its health check has failed there. On AWS that takes two checks, 10 s apart. */
+const NODE_LOCAL: LoadBalancer = { name: 'a load balancer with externalTrafficPolicy: Local', sleepSeconds: 20 };
+
 const ALB_ACTION = 'alb.ingress.kubernetes.io/actions.';
 const NLB_TARGET_TYPE = 'service.beta.kubernetes.io/aws-load-balancer-nlb-target-type';
 const ALB_TARGET_TYPE = 'alb.ingress.kubernetes.io/target-type';
@@ -33,7 +36,9 @@ export function balancerIn(object: KubeObject): { balancer: LoadBalancer | undef
     return { balancer, services: [getIn(object, ['spec', 'serviceRef', 'name'])] };
   }
   const services = object.kind === 'Service' ? [object.metadata?.name] : backendsOf(object);
-  return { balancer: annotatedBalancer(object), services };
+  const { type, externalTrafficPolicy } = Object(object.spec);
+  const isNodeLocal = type === 'LoadBalancer' && externalTrafficPolicy === 'Local';
+  return { balancer: annotatedBalancer(object) ?? (isNodeLocal ? NODE_LOCAL : undefined), services };
 }
 
 function annotatedBalancer({ metadata, spec }: KubeObject): LoadBalancer | undefined {

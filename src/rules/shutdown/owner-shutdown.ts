@@ -91,22 +91,30 @@ export function sidecarStay(input: RuleInput, owner: OwnerShutdown, ourSleep: nu
   return latest;
 }
 
+/** The outlook words the same trouble as a risk, and so needs the two halves of the message. */
+export interface AdvisedRuling extends ShutdownRuling {
+  readonly fact: string;
+  readonly advice: string;
+}
+
 /** `needed` is how long after the delete the app may still use the network. */
-export function findEarlySidecar(input: RuleInput, owner: OwnerShutdown, needed: number): ShutdownRuling | undefined {
+export function findEarlySidecar(input: RuleInput, owner: OwnerShutdown, needed: number): AdvisedRuling | undefined {
   const early = owner.sidecars.find(
     (sidecar) => !sidecar.outlastsApp && !sleepsToo(input, sidecar) && (sidecar.staySeconds ?? needed) < needed,
   );
   if (!early) return undefined;
-  const message = `${early.mesh}'s classic sidecar gets no sleep and leaves after ${early.staySeconds}s: use a native one, target: pod, or the pod annotation ${early.remedy(needed)}`;
-  return { code: 'sidecar-leaves-early', message };
+  const fact = `${early.mesh}'s classic sidecar gets no sleep and leaves after ${early.staySeconds}s`;
+  const advice = `use a native one, target: pod, or the pod annotation ${early.remedy(needed)}`;
+  return { code: 'sidecar-leaves-early', message: `${fact}: ${advice}`, fact, advice };
 }
 
 /** Each container's own sleep and drain run one after the other, whatever the other containers do. */
-export function findContradiction(input: RuleInput, owner: OwnerShutdown, grace: number): ShutdownRuling | undefined {
-  const killed = (who: string, sum: string): ShutdownRuling => ({
-    code: 'timings-contradict',
-    message: `${who} is killed before it can exit: ${sum} against a grace of ${grace}s; raise the grace`,
-  });
+export function findContradiction(input: RuleInput, owner: OwnerShutdown, grace: number): AdvisedRuling | undefined {
+  const killed = (who: string, sum: string): AdvisedRuling => {
+    const fact = `${who} is killed before it can exit: ${sum} against a grace of ${grace}s`;
+    const advice = 'raise the grace';
+    return { code: 'timings-contradict', message: `${fact}; ${advice}`, fact, advice };
+  };
   const stay = sidecarStay(input, owner, 0);
   if (stay > 0 && stay >= grace) return killed('a sidecar', `a wait of ${stay}s`);
   if (owner.hooks.sleep === 0 && owner.drain === undefined) return undefined;

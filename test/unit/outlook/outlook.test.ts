@@ -2,16 +2,13 @@ import { describe, expect, it } from 'vitest';
 import { decide } from '../../../src/engine/decide.ts';
 import { SelectorIndex } from '../../../src/model/state/selector-index.ts';
 import { gainsNothing, weigh } from '../../../src/outlook/gains.ts';
-import { Neighbours, replicaRange } from '../../../src/outlook/neighbours.ts';
-import { forecast } from '../../../src/outlook/outlook.ts';
 import { RISKS } from '../../../src/outlook/risks.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
 import { requirementsOf } from '../../../src/workload/label-selector.ts';
-import { node } from '../../support/nodes.ts';
-import { policyText } from '../../support/program.ts';
 import { daemonSet, deployment, statefulSet } from '../../support/workloads.ts';
-import { podStates } from '../objects.ts';
+import { foresee } from './cluster.ts';
+import { GATE_CASES } from './gate-cases.ts';
 
 const namespace = 'shop';
 const selector = { matchLabels: { app: 'web' } };
@@ -48,30 +45,11 @@ const mounting = (volume, replicas = 1) => ({
   container: { volumeMounts: [{ name: 'v' }] },
 });
 const CLAIMED = { persistentVolumeClaim: { claimName: 'data' } };
-/** `a` is a ready pod on node a, and `a!` one that is not ready. */
-const podsOn = (text) =>
-  text.split(' ').map((word) => podStates('Deployment', `new@${word.replace('!', ':unready')}`)[0]);
 
-function outlookOf(
-  workload,
-  { near = [service(), ONE_OUT], nodes = [], pods, others = 0, denied = [], defaults, facts, ...rest } = {},
-) {
-  const neighbours = new Neighbours();
-  for (const each of near) neighbours.add(each, namespace);
-  for (const each of nodes) neighbours.addNode(node(typeof each === 'string' ? { name: each } : each));
-  for (const resource of denied) neighbours.deny(resource);
-  const running = pods && podsOn(pods);
-  const { fewest } = replicaRange(workload.spec.replicas ?? 1, neighbours.autoscalerOf(namespace, 'Deployment', 'web'));
-  const total = running?.length ?? fewest;
-  neighbours.addPods(
-    namespace,
-    { app: 'web' },
-    total + others,
-    (running?.filter(({ trouble }) => !trouble).length ?? total) + others,
-  );
-  const around = { object: workload, namespace, facts: { ...ASSUMED_FACTS, ...facts } };
-  const decision = decide({ ...around, source: 'file', policy: parsePolicy(policyText({ defaults }), 'policy.yaml') });
-  return forecast({ ...around, decision, neighbours, pods: running, ...rest });
+/** With `pods` it is in a cluster, and without in a file. `others` more pods share its labels. */
+function outlookOf(workload, { near = [service(), ONE_OUT], pods, nodes = pods ? ABC : [], node, ...rest } = {}) {
+  const drain = node && { nodes: [node] };
+  return foresee({ workloads: [[workload, pods]], near, nodes, drain, ...rest }).outlooks.web;
 }
 
 const ABC = ['a', 'b', 'c'];
@@ -93,6 +71,8 @@ function beside(other, app = {}) {
   workload.spec.template.spec.containers.push({ name: 'other', ...other });
   return workload;
 }
+const balanced = (externalTrafficPolicy) =>
+  object('Service', { selector: { app: 'web' }, type: 'LoadBalancer', externalTrafficPolicy });
 const keda = object('ScaledObject', { scaleTargetRef: { name: 'web' }, minReplicaCount: 1 });
 const ingress = (annotations, spec = alb.spec) => object('Ingress', spec, { annotations });
 const ACTION = { ...alb.metadata.annotations, 'alb.ingress.kubernetes.io/actions.a': '[{"serviceName": "web"}]' };
@@ -113,11 +93,11 @@ const DEPLOYS = [
   ['a DaemonSet in place', web({ container: HOST_PORT }, daemonSet), {}, 'lossy node-gap'],
   ["the owner's surge beside a host port", web({ container: HOST_PORT, spec: SURGING }, daemonSet), {}, 'stuck surge-deadlock'],
   ["the owner's surge on a host path", web({ ...mounting({ hostPath: { path: '/var/lib/x' } }), spec: SURGING }, daemonSet), {}, 'lossy shared-host'],
-  ['anti-affinity on every node', web({ replicas: 3, pod: apart() }), { nodes: ABC }, 'stuck surge-deadlock'],
-  ['that with a spare node', web({ pod: apart() }), { nodes: ABC }, 'safe'],
-  ['that with the spare cordoned', web({ pod: apart() }), { nodes: ['a', 'b', { name: 'c', unschedulable: true }] }, 'stuck surge-deadlock'],
-  ['that within a revision', web({ replicas: 3, pod: apart({ matchLabelKeys: ['pod-template-hash'] }) }), { nodes: ABC }, 'safe'],
-  ['that where one may stop first', web({ replicas: 3, pod: apart(), spec: rolling(1, 1) }), { nodes: ABC }, 'safe'],
+  ['anti-affinity on every node', web({ replicas: 3, pod: apart() }), { pods: 'a b c' }, 'stuck surge-deadlock'],
+  ['that with a spare node', web({ pod: apart() }), { pods: 'a b' }, 'safe'],
+  ['that with the spare cordoned', web({ pod: apart() }), { pods: 'a b', nodes: ['a', 'b', { name: 'c', unschedulable: true }] }, 'stuck surge-deadlock'],
+  ['that within a revision', web({ replicas: 3, pod: apart({ matchLabelKeys: ['pod-template-hash'] }) }), { pods: 'a b c' }, 'safe'],
+  ['that where one may stop first', web({ replicas: 3, pod: apart(), spec: rolling(1, 1) }), { pods: 'a b c' }, 'safe'],
   ['a claim that the files lack', web(mounting(CLAIMED)), {}, 'stuck single-writer-volume'],
   ['a claim used as a block device', web({ ...mounting(CLAIMED), container: { volumeDevices: [{ name: 'v' }] } }), {}, 'stuck single-writer-volume'],
   ['a shared claim', web(mounting(CLAIMED)), { near: [claim('ReadWriteMany')] }, 'safe'],
@@ -150,6 +130,17 @@ const DEPLOYS = [
   ['a probe on another container alone', beside(container, { readinessProbe: undefined }), { near: [to8080] }, 'lossy no-readiness-probe'],
   ["an ALB's action", web(), { near: [service(), ingress(ACTION, {})] }, 'lossy load-balancer-lag no-readiness-gate'],
   ['an Application Gateway', web(), { near: [service(), ingress({ 'kubernetes.io/ingress.class': 'azure/application-gateway' })] }, 'lossy load-balancer-lag'],
+  ['a hook that quits and then sleeps', web({ container: hook('nginx -s quit; sleep 15') }), {}, 'lossy hook-stops-first'],
+  ['one that only quits', web({ container: { lifecycle: { preStop: { exec: { command: ['/usr/sbin/nginx', '-s', 'quit'] } } } } }), {}, 'lossy hook-stops-first'],
+  ['one that kills and then sleeps', web({ container: hook('kill -SIGTERM 1 && sleep 15') }), {}, 'lossy hook-stops-first'],
+  ['one that signals a drain', web({ container: hook('kill -USR1 1; sleep 15') }), {}, 'safe'],
+  ['one that sleeps and then quits', web({ container: hook('sleep 15; nginx -s quit') }), {}, 'safe'],
+  ['externalTrafficPolicy: Local', web({ container: hook('sleep 5') }), { near: [balanced('Local')] }, 'lossy load-balancer-lag'],
+  ['that with a long sleep', web({ container: hook('sleep 20') }), { near: [balanced('Local')] }, 'safe'],
+  ['externalTrafficPolicy: Cluster', web({ container: hook('sleep 5') }), { near: [balanced('Cluster')] }, 'safe'],
+  ["replicas below an autoscaler's minimum", web({ replicas: 1 }), { near: [autoscaler(8)] }, 'lossy replicas-reset'],
+  ['replicas at it', web({ replicas: 8 }), { near: [autoscaler(8)] }, 'safe'],
+  ['replicas left to it', web({ spec: { replicas: undefined } }), { near: [autoscaler(8)] }, 'safe'],
   ['denied Services', web(), { near: [], denied: ['services'] }, 'unknown unseen'],
   ['denied budgets', web(), { denied: ['poddisruptionbudgets'] }, 'safe'],
   ['replicas from a later tool', web({ replicas: '$N' }), {}, 'unknown unseen'],
@@ -177,7 +168,7 @@ const DRAINS = [
   ["one at an autoscaler's minimum", web({ replicas: 4 }), { near: [autoscaler(1)] }, 'outage one-replica'],
   ['replicas left to an autoscaler', web({ spec: { replicas: undefined } }), { near: [autoscaler(2), ONE_OUT] }, 'safe'],
   ['no budget', web(), { near: [] }, 'lossy no-budget'],
-  ['a budget with no selector', web(), { near: [budget({ selector: null, maxUnavailable: 0 })] }, 'lossy no-budget'],
+  ['a budget with no selector', web(), { near: [budget({ selector: null, maxUnavailable: 0 })] }, 'lossy budget-selects-nothing'],
   ['a budget for every pod', web(), { near: [budget({ selector: {}, maxUnavailable: 0 })] }, 'stuck budget-allows-nothing'],
   ['all on one node', web(), { near: [], pods: 'a a', nodes: ABC, defaults: NO_SPREAD }, 'outage one-node'],
   ['that with a spread to come', web(), { near: [], pods: 'a a', nodes: ABC }, 'lossy no-budget'],
@@ -193,7 +184,7 @@ const DRAINS = [
   ['pods that are not ready', web(), { pods: 'a! b!' }, 'stuck unready-pods-block'],
   ['those under AlwaysAllow', web(), { pods: 'a! b!', near: [budget({ maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow' })] }, 'safe'],
   ['the last ready pod', web(), { pods: 'a b!' }, 'stuck unready-pods-block'],
-  ['the node of the other', web(), { pods: 'a b!', node: 'b' }, 'safe'],
+  ['the node of the other', web({ container: hook('sleep 5') }), { pods: 'a b!', node: 'b' }, 'safe'],
   ['one node of two, with no budget', web(), { near: [], pods: 'a b', nodes: ABC, node: 'a' }, 'safe'],
   ['pinned pods under a budget', web({ pod: { nodeSelector: { 'kubernetes.io/hostname': 'a' } } }), {}, 'stuck nowhere-to-go'],
   ['a pool of one node', web({ pod: { nodeSelector: { pool: 'x' } } }), { near: [], nodes: ['a', { name: 'b', labels: { pool: 'x' } }] }, 'outage one-node nowhere-to-go'],
@@ -323,7 +314,7 @@ describe('under a written grace', () => {
 });
 
 it('has a case for every risk', () => {
-  const named = new Set([...DEPLOYS, ...DRAINS].flatMap((row) => row[3].split(' ')));
+  const named = new Set([...DEPLOYS, ...DRAINS, ...GATE_CASES].flatMap((row) => row[3].split(' ')));
   expect(Object.keys(RISKS).filter((code) => !named.has(code))).toEqual([]);
 });
 
@@ -359,10 +350,10 @@ it.each([
 it('tries few selectors for each workload, though all share a label', () => {
   const index = new SelectorIndex();
   const labelsOf = (app) => ({ release: 'one', app: `${app}` });
-  for (let app = 0; app < 1000; app++) index.add(namespace, requirementsOf({ matchLabels: labelsOf(app) }), app);
+  for (let app = 0; app < 1000; app++) index.add(requirementsOf({ matchLabels: labelsOf(app) }), app);
   let reads = 0;
   const counting = new Proxy(labelsOf(7), { get: (labels, key) => ++reads && labels[key] });
-  expect(index.matching(namespace, counting)).toEqual([7]);
+  expect(index.matching(counting)).toEqual([7]);
   expect(reads).toBeLessThan(10);
 });
 
