@@ -56,6 +56,7 @@ export function sectionOfRisk(code: RiskCode, { strategy, template, selector, re
     case 'nowhere-to-go':
     case 'comes-back':
       return pod;
+    case 'replicas-reset':
     case 'one-replica':
     case 'one-node':
     case 'budget-allows-nothing':
@@ -63,6 +64,7 @@ export function sectionOfRisk(code: RiskCode, { strategy, template, selector, re
     case 'unseen':
       return replicas;
     case 'no-budget':
+    case 'budget-selects-nothing':
     case 'quorum':
     case 'budget-cannot-count':
     case 'budgets-overlap':

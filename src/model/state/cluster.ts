@@ -98,7 +98,8 @@ export class ClusterState {
 
   /** Throws a `MalformedObjectError`. What is cluster-wide has the namespace `''`. */
   add(resource: NeighbourResource, namespace: string, object: KubeObject): void {
-    this.set(resource, namespace, String(object.metadata?.name), neighbourOf(resource, object));
+    const neighbour = neighbourOf(resource, object);
+    this.set(resource, namespace, String(object.metadata?.name), neighbour);
   }
 
   set<Resource extends NeighbourResource>(
