@@ -10,8 +10,10 @@ import {
   daemonSet,
   deployment,
   type KubeObject,
+  PROGRAM,
   policyText,
   ROOT,
+  run,
   runCli,
   simulateNodes,
   startControlPlane,
@@ -199,6 +201,20 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
     const { stdout } = await runAudit(['--node', 'misc-2', '--node', 'misc-1', '--kubeconfig', plane.kubeconfig]);
     expect(stdout.split('\n')[2]).toBe('STUCK: 1 of 2 nodes will not empty; 1 workload will go dark.');
     expect(stdout).toContain(`--force --kubeconfig=${plane.kubeconfig}\n`);
+  });
+
+  it('shows its progress on a terminal, and clears it before the report', async () => {
+    const command = `'${process.execPath}' '${PROGRAM}' audit --cluster --pool pool=full`;
+    const env = { KUBECONFIG: plane.kubeconfig, TERM: 'xterm', NO_COLOR: '1' };
+    const { stdout } = await run('script', ['-qec', command, '/dev/null'], { env });
+    expect(stdout).toContain('Rehearsing the drain of 2 nodes\r\x1b[Ksteadyroll audit of');
+  });
+
+  it('documents each field of its JSON', async () => {
+    const { rehearsal } = await audit(['--pool', 'pool=misc']);
+    const doc = readFileSync(join(ROOT, 'docs', 'rehearsal.md'), 'utf8');
+    for (const name of [rehearsal, rehearsal.blockers[0], rehearsal.steps[0]].flatMap(Object.keys))
+      expect(doc).toContain(`\`${name}\``);
   });
 
   it('counts a hold only while the webhook is registered for evictions and has a ready endpoint', async () => {

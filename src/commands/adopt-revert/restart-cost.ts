@@ -1,5 +1,5 @@
 /** What the roll that a write starts would cost, and when that is a reason to pass the workload over. */
-import { type ClusterReading, readClusterState } from '../../cluster/read-state.ts';
+import type { ClusterReading } from '../../cluster/read-state.ts';
 import type { Session } from '../../cluster/session.ts';
 import { decideLive, type LiveWorkload, workloadOf } from '../../cluster/workloads.ts';
 import { gainsNothing } from '../../outlook/gains.ts';
@@ -8,6 +8,7 @@ import type { Risk } from '../../outlook/risks.ts';
 import { getIn, setIn } from '../../workload/json.ts';
 import type { KubeObject } from '../../workload/types.ts';
 import { appraise } from '../live-outlook.ts';
+import { readWithProgress } from '../read-cluster.ts';
 import type { Operation } from './operation.ts';
 
 export interface Restart {
@@ -36,7 +37,7 @@ const isDanger = ({ event, outlook }: Risk): boolean =>
 export function restartJudge(session: Session, { mode }: Operation): (restart: Restart) => Promise<RestartCost> {
   let reading: Promise<ClusterReading> | undefined;
   async function judge(workload: LiveWorkload, result: KubeObject): Promise<RestartCost> {
-    reading ??= readClusterState(session);
+    reading ??= readWithProgress(session);
     const decision = { ...decideLive(session, workload, mode), result };
     const { profile, findings } = appraise(session, (await reading).state, workload, decision, { isNow: true });
     const dangers = profile ? outlookOf(profile).risks.filter(isDanger) : [];

@@ -4,7 +4,6 @@ import { absentOn } from '../../cluster/client.ts';
 import { discoverKinds } from '../../cluster/discovery.ts';
 import { listEvents } from '../../cluster/events.ts';
 import { EVENT_TYPES } from '../../cluster/notices.ts';
-import { readClusterState } from '../../cluster/read-state.ts';
 import type { Session } from '../../cluster/session.ts';
 import { decideLive, type LiveWorkload } from '../../cluster/workloads.ts';
 import { fieldAuthors } from '../../engine/field-authors.ts';
@@ -14,6 +13,7 @@ import { MalformedObjectError } from '../../workload/shape.ts';
 import { UserError } from '../../workload/user-error.ts';
 import { addConnectionFlags, type ConnectionFlags } from '../flags.ts';
 import { appraise, outlookAlone } from '../live-outlook.ts';
+import { readWithProgress } from '../read-cluster.ts';
 import { getWorkload, namesPod, parseReference, workloadOfPod, workloadTitle } from '../select.ts';
 import { sessionLines, withSession } from '../session.ts';
 import { type Explanation, explanationLines } from './text.ts';
@@ -45,7 +45,7 @@ async function runExplain(word: string, flags: ConnectionFlags): Promise<void> {
     const workload = await (pod ? workloadOfPod(session, served, pod) : getWorkload(session, served, reference));
     const colours = coloursFor(process.stdout);
     const explanation = {
-      ...explain(session, (await readClusterState(session)).state, workload, pod),
+      ...explain(session, (await readWithProgress(session)).state, workload, pod),
       events: await ourEvents(session, workload),
     };
     const lines = [...sessionLines(session, colours), ...explanationLines(explanation, colours)];

@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { PodIndex } from '../../../src/cluster/neighbours.ts';
 import { countFailing, FAIL_LEVELS } from '../../../src/commands/audit/gates.ts';
 import { labelledSince, missedByWebhook } from '../../../src/commands/audit/missed.ts';
 import { replicasOnOneNode } from '../../../src/commands/audit/pods.ts';
+import { ClusterState } from '../../../src/model/state/cluster.ts';
+import { podStateOf } from '../../../src/model/state/pod.ts';
 import { finding } from '../../../src/rules/finding.ts';
 import { progressOn } from '../../../src/terminal/progress.ts';
 import { KNOWN_KINDS } from '../../../src/workload/kinds.ts';
@@ -13,13 +14,17 @@ const at = (seconds: number): string => new Date(seconds * 1000).toISOString();
 
 describe('replicas-on-one-node', () => {
   function judge(pods: object[], { replicas = 2, findings = [] } = {}) {
-    const index = new PodIndex(KNOWN_KINDS);
+    const state = new ClusterState();
     for (const { node, owner = 'web-abc', ...metadata } of pods) {
-      const ownerReferences = [{ kind: 'ReplicaSet', name: owner, controller: true }];
+      const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: owner, controller: true }];
       const labels = { 'pod-template-hash': 'abc' };
-      index.add({ metadata: { namespace: 'shop', labels, ownerReferences, ...metadata }, spec: { nodeName: node } });
+      const pod = {
+        metadata: { namespace: 'shop', labels, ownerReferences, ...metadata },
+        spec: { nodeName: node, containers: [] },
+      };
+      state.addPod(podStateOf(pod, KNOWN_KINDS));
     }
-    const placement = { kind: DEPLOYMENT, replicas, pods: index.of('shop', 'Deployment', 'web') };
+    const placement = { kind: DEPLOYMENT, replicas, pods: state.podsOf('shop/Deployment/web') };
     return replicasOnOneNode(placement, entry({ findings }))?.message;
   }
   const [a, b] = [{ node: 'a' }, { node: 'b' }];
