@@ -23,14 +23,19 @@ export interface Blocker extends PartialRisk {
   readonly pod: string;
 }
 
+export interface Step {
+  readonly nodes: readonly string[];
+  readonly evictions: number;
+  /** What `kubectl drain` needs for the pods that are on these nodes, or may come to be. */
+  readonly kubectlFlags: readonly string[];
+}
+
 export interface Rehearsal extends RehearsalRequest {
-  readonly steps: readonly { readonly nodes: readonly string[]; readonly evictions: number }[];
+  readonly steps: readonly Step[];
   /** The nodes that will not empty, or may not. */
   readonly blocked: readonly { readonly node: string; readonly blockers: readonly Blocker[] }[];
   /** How many more spare nodes cure the lack of room. Undefined where we found no such number. */
   readonly sparesNeeded: number | undefined;
-  /** What `kubectl drain` needs for the pods that are on these nodes, or may come to be. */
-  readonly kubectlFlags: readonly string[];
   /** The `workloadKey`s of all that it moves or meets. */
   readonly affected: ReadonlySet<string>;
   readonly drains: Drains;
@@ -74,22 +79,32 @@ export function rehearsalOf(
     now.incidents.filter(({ blocks }) => blocks),
     ({ node }) => node,
   );
-  const pods = nodes.flatMap((node) => state.podsOn(node));
-  const moved = pods.filter(isDrained);
+  const moved = nodes.flatMap((node) => state.podsOn(node)).filter(isDrained);
   const lacksRoom = now.incidents.some(({ is }) => is === 'pending');
   return {
     ...request,
-    steps: batches.map((batch, index) => ({ nodes: batch, evictions: now.evictions[index] ?? 0 })),
+    steps: stepsOf(state, batches, now.evictions),
     blocked: nodes.flatMap((node) =>
       blocking.has(node) ? { node, blockers: (blocking.get(node) ?? []).flatMap(blockerOf) } : [],
     ),
     sparesNeeded: lacksRoom ? sparesNeeded(state, plan, drainedIn(profiles, 'today')) : 0,
-    kubectlFlags: [
-      ...(pods.length > moved.length ? ['--ignore-daemonsets'] : []),
-      ...(moved.some(({ eviction }) => eviction.hasEmptyDir) ? ['--delete-emptydir-data'] : []),
-      ...(moved.some(isBare) ? ['--force'] : []),
-    ],
     affected: new Set([...moved.map(({ owner }) => owner), ...today.keys()]),
     drains: (key, variant) => [metIn(variant).get(key) ?? []],
   };
+}
+
+/** A pod with an `emptyDir` may move to a node of a later step. One with no controller never moves. */
+function stepsOf(state: ClusterState, batches: DrainPlan['batches'], evictions: readonly number[]): Step[] {
+  let hasEmptyDir = false;
+  return batches.map((nodes, index) => {
+    const pods = nodes.flatMap((node) => state.podsOn(node));
+    const moved = pods.filter(isDrained);
+    hasEmptyDir ||= moved.some(({ eviction }) => eviction.hasEmptyDir);
+    const kubectlFlags = [
+      ...(pods.length > moved.length ? ['--ignore-daemonsets'] : []),
+      ...(hasEmptyDir ? ['--delete-emptydir-data'] : []),
+      ...(moved.some(isBare) ? ['--force'] : []),
+    ];
+    return { nodes, evictions: evictions[index] ?? 0, kubectlFlags };
+  });
 }

@@ -61,9 +61,9 @@ function shapeRehearsal(rehearsal: RehearsalReport, gaps: readonly Gap[]): objec
     steps: steps.map((step) => ({
       nodes: step.nodes,
       evictions: step.evictions,
-      command: drainCommand(rehearsal, step.nodes),
+      command: drainCommand(rehearsal, step),
     })),
-    command: drainCommand(rehearsal, steps[0]?.nodes),
+    command: drainCommand(rehearsal, steps[0]),
     whyNoHolds,
   };
 }

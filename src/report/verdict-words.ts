@@ -121,7 +121,7 @@ function byCertainty(met: readonly Met[], verb: string): string[] {
 
 function calmWords({ nodes }: RehearsalReport, outlook: Outlook): string {
   if (outlook === 'unknown') return 'Something that decides this drain could not be read.';
-  const empties = `${nodes.length === 1 ? nodes[0] : `All ${nodes.length} nodes`} will empty, and no workload goes dark`;
+  const empties = `${nodes.length === 1 ? nodes[0] : `The ${nodes.length} nodes`} will empty, and no workload goes dark`;
   return outlook === 'lossy' ? `${empties}, but requests or work can be lost.` : `${empties}.`;
 }
 
@@ -141,17 +141,20 @@ function lossWords(met: readonly Met[]): string[] {
 
 function stepWords({ steps, spare, atOnce, drainer }: RehearsalReport): string[] {
   const verb = drainer === 'kubectl' ? 'Drain' : `Let ${drainer} drain`;
-  const drains = steps.map(({ nodes, evictions }) => {
+  const drains = steps.map(({ nodes, evictions, kubectlFlags }) => {
+    const flags =
+      drainer === 'kubectl' && steps.length > 1 && kubectlFlags.length > 0 ? ` with ${kubectlFlags.join(' ')}` : '';
     const after = atOnce === undefined ? '' : `, and bring ${nodes.length === 1 ? 'it' : 'them'} back empty`;
-    return `${verb} ${listed(nodes)} (${counted(evictions, 'eviction')})${after}`;
+    return `${verb} ${listed(nodes)} (${counted(evictions, 'eviction')})${flags}${after}`;
   });
   return spare > 0 ? [`Add ${counted(spare, 'spare node')}`, ...drains] : drains;
 }
 
 function commandWords(rehearsal: RehearsalReport): VerdictWords['command'] {
-  const { steps, kubectlFlags } = rehearsal;
-  const text = drainCommand(rehearsal, steps[0]?.nodes);
+  const { steps } = rehearsal;
+  const text = drainCommand(rehearsal, steps[0]);
   if (text === undefined) return undefined;
-  const label = steps.length > 1 ? 'The first drain; the others take the same flags' : 'The command';
-  return { label, text, warnings: kubectlFlags.flatMap((flag) => FLAG_WARNINGS[flag] ?? []) };
+  const label = steps.length > 1 ? 'The first drain' : 'The command';
+  const flags = new Set(steps.flatMap(({ kubectlFlags }) => kubectlFlags));
+  return { label, text, warnings: [...flags].flatMap((flag) => FLAG_WARNINGS[flag] ?? []) };
 }

@@ -1,5 +1,5 @@
 /** The verdict of a rehearsal. It covers the whole cluster, whichever workloads the report lists. */
-import type { Rehearsal } from '../outlook/rehearsal.ts';
+import type { Rehearsal, Step } from '../outlook/rehearsal.ts';
 import { OUTLOOKS, type Outlook } from '../outlook/risks.ts';
 import type { Gap, WorkloadReport } from './report.ts';
 import { mergedRisks } from './risks.ts';
@@ -33,10 +33,9 @@ export function verdictOf(rehearsal: RehearsalReport, gaps: readonly Gap[]): Out
 const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** Undefined where an autoscaler drains, or the nodes are not known. */
-export function drainCommand(rehearsal: RehearsalReport, nodes: readonly string[] = []): string | undefined {
-  const { drainer, kubectlFlags, connection } = rehearsal;
-  if (drainer !== 'kubectl' || nodes.length === 0) return undefined;
-  return ['kubectl', 'drain', ...nodes, ...kubectlFlags, ...connection].map(quoted).join(' ');
+export function drainCommand({ drainer, connection }: RehearsalReport, step: Step | undefined): string | undefined {
+  if (drainer !== 'kubectl' || !step) return undefined;
+  return ['kubectl', 'drain', ...step.nodes, ...step.kubectlFlags, ...connection].map(quoted).join(' ');
 }
 
 export const noHoldsWords = (why: string): string => `The policy holds evictions, but no hold counts: ${why}.`;

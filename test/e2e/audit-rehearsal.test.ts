@@ -26,6 +26,7 @@ import { describeWith } from '../support/suite.ts';
 const DOCUMENTED_ROLE = parse(
   /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs', 'audit.md'), 'utf8'))?.[1] ?? '',
 );
+const DOC = readFileSync(join(ROOT, 'docs', 'rehearsal.md'), 'utf8');
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** Each is a user who has the documented role less this resource, and the right that the report must name. */
@@ -150,6 +151,11 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
       });
     });
 
+    it('gives --force only to the step that needs it', async () => {
+      const { rehearsal } = await audit(['--pool', 'pool=misc']);
+      expect(rehearsal.steps.map(({ command }) => command.includes('--force'))).toEqual([false, true]);
+    });
+
     it('says how many spare nodes a full pool needs, and they are enough', async () => {
       const together = ['--pool', 'pool=full', '--at-once', '2'];
       const { rehearsal } = await audit(together);
@@ -199,7 +205,8 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
 
   it('opens the table with the verdict, and sends kubectl to the cluster that was read', async () => {
     const { stdout } = await runAudit(['--node', 'misc-2', '--node', 'misc-1', '--kubeconfig', plane.kubeconfig]);
-    expect(stdout.split('\n')[2]).toBe('STUCK: 1 of 2 nodes will not empty; 1 workload will go dark.');
+    expect(stdout.split('\n')[2]).toMatch(/^STUCK: /);
+    for (const excerpt of /```text\n(.*?)\n```/s.exec(DOC)[1].split('...\n')) expect(stdout).toContain(excerpt);
     expect(stdout).toContain(`--force --kubeconfig=${plane.kubeconfig}\n`);
   });
 
@@ -212,9 +219,8 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
 
   it('documents each field of its JSON', async () => {
     const { rehearsal } = await audit(['--pool', 'pool=misc']);
-    const doc = readFileSync(join(ROOT, 'docs', 'rehearsal.md'), 'utf8');
     for (const name of [rehearsal, rehearsal.blockers[0], rehearsal.steps[0]].flatMap(Object.keys))
-      expect(doc).toContain(`\`${name}\``);
+      expect(DOC).toContain(`\`${name}\``);
   });
 
   it('counts a hold only while the webhook is registered for evictions and has a ready endpoint', async () => {

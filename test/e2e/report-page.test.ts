@@ -95,7 +95,7 @@ describeWith(['chromium'], 'the HTML report', () => {
       node,
       blockers: [{ ...riskOf('bare-pod'), workload: `shop/Pod/${node}`, pod: node }],
     }));
-    const steps = nodes.map((node) => ({ nodes: [node], evictions: 1 }));
+    const steps = nodes.map((node) => ({ nodes: [node], evictions: 1, kubectlFlags: [] }));
     await open(rehearsed(OUTLOOK_SAMPLES, { nodes, atOnce: 1, blocked, steps, sparesNeeded: 2 }), {
       viewport: { width: 1280, height: 720 },
     });

@@ -140,7 +140,7 @@ function describeScope(context: string, { namespace, selector, node, pool }: Aud
     namespace && `namespace ${namespace}`,
     selector && `labels ${selector}`,
     node && `drain of ${node.length > 1 ? 'nodes' : 'node'} ${listed(node, 3)}`,
-    pool && `upgrade of pool ${pool}`,
+    pool && `upgrade of the nodes with ${pool}`,
   ];
   return parts.filter(Boolean).join(', ');
 }

@@ -90,6 +90,7 @@ button.count:hover { text-decoration: underline; }
 .troubles li { padding: 6px 0; }
 .troubles li + li { border-top: 1px solid var(--line); }
 .troubles code { color: var(--muted); white-space: nowrap; }
+.flag { display: inline-block; }
 .nodes { color: var(--tint); }
 .verdict ul, .verdict ol { max-height: 240px; overflow: auto; }
 .verdict ol { margin: 6px 0 10px; padding-left: 36px; }

@@ -5,13 +5,19 @@ import { html, type Markup } from './markup.ts';
 
 const MOST_NODES = 50;
 
+/** A browser would break a line at the dashes of a flag. */
+const unbroken = (text: string): Markup[] =>
+  text
+    .split(/(?<= )(?=--)|(?<= --\S+)(?= )/)
+    .map((part) => html`<span class="${part.startsWith('--') && 'flag'}">${part}</span>`);
+
 export function verdictSection({ outlook, headline, advice, groups, steps, command }: VerdictWords): Markup {
   const commandPart =
     command &&
-    html`<h3>${command.label}</h3><pre class="command">${command.text}</pre>${command.warnings.map((warning) => html`<p class="muted">${warning}</p>`)}`;
+    html`<h3>${command.label}</h3><pre class="command">${unbroken(command.text)}</pre>${command.warnings.map((warning) => html`<p class="muted">${warning}</p>`)}`;
   const stepsCard =
     steps.length > 0 &&
-    html`<div class="card"><h3>Steps</h3><ol tabindex="0">${steps.map((step) => html`<li>${step}</li>`)}</ol>${commandPart}</div>`;
+    html`<div class="card"><h3>Steps</h3><ol tabindex="0">${steps.map((step) => html`<li>${unbroken(step)}</li>`)}</ol>${commandPart}</div>`;
   return html`<section class="answer verdict"><h2><span class="tag ${outlook}">${outlook}</span> ${headline}</h2>
 ${advice.map((sentence) => html`<p>${sentence}</p>`)}
 <div class="cards">${groups.length > 0 && html`<div class="troubles">${groups.map(groupCard)}</div>`}${stepsCard}</div></section>`;

@@ -79,7 +79,7 @@ export function report(workloads: WorkloadReport[], overrides: Partial<Report> =
 export function rehearsed(workloads: WorkloadReport[], overrides: Partial<RehearsalReport> = {}): Report {
   const { nodes = ['node-3'] } = overrides;
   const request = { nodes, atOnce: undefined, spare: 0, drainer: 'kubectl' } as const;
-  const found = { steps: [{ nodes, evictions: workloads.length }], blocked: [], sparesNeeded: 0, kubectlFlags: [] };
+  const found = { steps: [{ nodes, evictions: workloads.length, kubectlFlags: [] }], blocked: [], sparesNeeded: 0 };
   return report(workloads, {
     source: 'cluster',
     rehearsal: { ...request, ...found, workloads, connection: [], ...overrides },

@@ -26,11 +26,10 @@ describe('the verdict of a rehearsal', () => {
       spare: 1,
       sparesNeeded: 2,
       steps: [
-        { nodes: ['a', 'b'], evictions: 3 },
-        { nodes: ['c'], evictions: 1 },
+        { nodes: ['a', 'b'], evictions: 3, kubectlFlags: ['--ignore-daemonsets'] },
+        { nodes: ['c'], evictions: 1, kubectlFlags: ['--force'] },
       ],
       blocked: ['a', 'c'].map((node) => ({ node, blockers: [BUDGET] })),
-      kubectlFlags: ['--ignore-daemonsets', '--force'],
       whyNoHolds: 'the webhook is not registered for evictions',
     });
     expect((await linesOf({ ...pool, workloads: [] })).slice(2, 21)).toEqual([
@@ -47,11 +46,11 @@ describe('the verdict of a rehearsal', () => {
       '',
       'Steps',
       '  1. Add 1 spare node',
-      '  2. Drain a, b (3 evictions), and bring them back empty',
-      '  3. Drain c (1 eviction), and bring it back empty',
+      '  2. Drain a, b (3 evictions) with --ignore-daemonsets, and bring them back empty',
+      '  3. Drain c (1 eviction) with --force, and bring it back empty',
       '',
-      'The first drain; the others take the same flags',
-      '  kubectl drain a b --ignore-daemonsets --force',
+      'The first drain',
+      '  kubectl drain a b --ignore-daemonsets',
       expect.stringContaining('--force deletes'),
     ]);
   });
@@ -100,7 +99,11 @@ describe('the verdict of a rehearsal', () => {
 describe('the drain command', () => {
   it('reaches a shell word for word', () => {
     const connection = [`--context=it's $(echo x) "a" \`b\` *;`];
-    const command = drainCommand(rehearsed([], { connection }).rehearsal, ['node-3']);
+    const command = drainCommand(rehearsed([], { connection }).rehearsal, {
+      nodes: ['node-3'],
+      evictions: 0,
+      kubectlFlags: [],
+    });
     const words = execFileSync('sh', ['-c', `printf '%s\\n' ${command}`], { encoding: 'utf8' });
     expect(words.trimEnd().split('\n')).toEqual(['kubectl', 'drain', 'node-3', ...connection]);
   });
