@@ -16,7 +16,7 @@ interface Flags {
   suite: keyof typeof SUITES;
   seed: number;
   count: number;
-  atOnce: number;
+  atOnce?: number;
   release?: string;
   verbose?: true;
 }
@@ -31,7 +31,7 @@ const command = new Command('npm run trials --')
   .addOption(new Option('--suite <name>', 'what to try').choices(Object.keys(SUITES)).default('rolls'))
   .option('--seed <number>', 'the first seed', positive, 1)
   .option('--count <number>', 'how many seeds in a row', positive, 20)
-  .option('--at-once <number>', 'how many trials run side by side', positive, 45)
+  .option('--at-once <number>', 'how many trials run side by side (default: what suits the suite)', positive)
   .addOption(new Option('--release <commit>', 'try an earlier release in place of this build').choices(RELEASES))
   .option('--verbose', 'print what each side did in the trials that pass, too')
   .parse();
@@ -51,7 +51,7 @@ const counts = new Map<string, number>();
 const outcomes: Outcome[] = [];
 let checks = 0;
 
-await sideBySide(seeds, flags.atOnce, async (seed) => {
+await sideBySide(seeds, flags.atOnce ?? suite.atOnce ?? 45, async (seed) => {
   const trial = suite.draw(new Random(seed));
   const outcome = await outcomeOf(suite, stage, trial);
   const hasFailed = outcome.failures.length > 0;

@@ -30,6 +30,8 @@ export interface Suite<Trial = unknown> {
   readonly stage: StageOptions;
   /** For `--release`, where the policy has keys that an earlier release refuses. */
   readonly earlierStage?: StageOptions;
+  /** How many run side by side, where the usual number is too many. */
+  readonly atOnce?: number;
   draw(random: Random): Trial;
   play(stage: Stage, trial: Trial): Promise<Outcome>;
   conclude?(outcomes: readonly Outcome[]): Conclusion;

@@ -14,13 +14,22 @@ export interface Prediction {
 
 const isGrave = ({ outlook }: KubeObject): boolean => outlook === 'outage' || outlook === 'stuck';
 
+/** An audit takes a core for a second, and many at once would starve the control plane. */
+const queues: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
+
+function inTurn<Result>(run: () => Promise<Result>): Promise<Result> {
+  const result = (queues.shift() as Promise<unknown>).then(run, run);
+  queues.push(result);
+  return result;
+}
+
 export async function predict(plane: ControlPlane, namespace: string, trial: RehearsalTrial): Promise<Prediction> {
   const { drained, atOnce, spare } = trial;
   const which = atOnce
     ? ['--pool', `${DRAINED_LABEL}=${namespace}`, '--at-once', `${atOnce}`]
     : Array.from({ length: drained }, (_, index) => ['--node', nodeName(namespace, index)]).flat();
   const args = ['audit', '--cluster', ...which, '--spare', `${spare}`, '--format', 'json'];
-  const { code, stdout, stderr } = await runCli(args, { env: { KUBECONFIG: plane.kubeconfig } });
+  const { code, stdout, stderr } = await inTurn(() => runCli(args, { env: { KUBECONFIG: plane.kubeconfig } }));
   if (code !== 0) throw new Error(`The audit exited with ${code}: ${stderr}`);
   const { rehearsal, workloads } = JSON.parse(stdout);
 

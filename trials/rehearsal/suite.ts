@@ -64,6 +64,8 @@ const installs = new WeakMap<Stage, Promise<void>>();
 
 export const rehearsal: Suite<RehearsalTrial> = {
   stage: { defaults: DEFAULTS },
+  // Each audit reads every cluster on the control plane.
+  atOnce: 16,
   draw: drawTrial,
   async play(stage, trial) {
     if (!installs.has(stage)) installs.set(stage, installHolds(stage.plane, policyText({ defaults: DEFAULTS })));

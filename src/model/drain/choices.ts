@@ -8,7 +8,9 @@ export interface Choices {
   pick(nodes: readonly NodeState[], placement: Placement): NodeState | undefined;
   /** Before any other, it takes a node that is being drained, or one that will be and has a sibling. */
   readonly seeksTrouble: boolean;
-  /** Whether the replacement of a pod that is not ready turns ready. */
+  /** Whether the scheduler gets to a replacement before the next pod is evicted. */
+  placesAtOnce(): boolean;
+  /** Whether a pod turns ready that has never run, or replaces one that is not ready. */
   cures(): boolean;
 }
 
@@ -53,6 +55,7 @@ export function choicesFor(run: number): Choices {
     pick: (nodes, placement) =>
       lowest(nodes, isRandom ? random : (node) => loadOf(node, placement) * (run === 2 ? -1 : 1)),
     seeksTrouble: run === 1,
+    placesAtOnce: () => run > 2 && random() < (run % 3) / 2,
     cures: () => (run > 2 ? random() < 0.5 : run === 2),
   };
 }

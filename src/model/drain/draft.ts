@@ -9,8 +9,10 @@ import { isActive, type PodState } from '../state/pod.ts';
 /** A pod as it is now. */
 export interface Slot {
   pod: PodState;
-  /** For a replacement: the node whose drain it is for, and whether it will turn ready once it can. */
-  readonly replaces?: { readonly node: string; readonly isHealthy: boolean };
+  /** For a replacement: the node whose drain it is for. */
+  readonly replaces?: { readonly node: string };
+  /** For a pod that is yet to start: whether it will then turn ready. */
+  isHealthy?: boolean;
 }
 
 const placedOn = ({ node, trouble }: PodState): string | undefined =>
@@ -39,6 +41,13 @@ export class Draft {
     const before = nodes.get(node.name);
     this.#undos.push(() => (before ? nodes.set(node.name, before) : nodes.delete(node.name)));
     nodes.set(node.name, node);
+  }
+
+  /** Room alone is taken, by a pod that no drain moves. */
+  reserve(pod: PodState, node: string): void {
+    const { placement } = this.state;
+    placement.add(pod, node);
+    this.#undos.push(() => placement.remove(pod, node));
   }
 
   /** By `workloadKey`. */

@@ -52,13 +52,11 @@ export function play(
   };
   try {
     const replacements = new Replacements(run);
+    replacements.admitPending();
     const models = modelsForSpares(state, plan);
     for (let index = 0; index < plan.spare; index++)
       replacements.addNodeLike(models[index % models.length] as NodeState);
-    // Pods that are Pending already take new room as soon as there is some.
-    for (const pod of plan.spare > 0 || plan.comesBack ? state.pendingPods().filter(isDrained) : []) {
-      replacements.waiting.set(draft.slotOf(pod) as Slot, undefined);
-    }
+    replacements.settle();
     const evictions = plan.batches.map((names) => new Batch(run, replacements, names).drain());
     return { incidents: [...incidents.values()], evictions, addedNodes: replacements.addedNodes - plan.spare };
   } finally {
@@ -116,7 +114,7 @@ class Batch {
       draft.setNode(replacementFor(node, node.name));
       this.#replacements.cameBack(node.name);
     }
-    while (this.#replacements.place() || this.#replacements.start());
+    this.#replacements.settle();
     return evictions;
   }
 

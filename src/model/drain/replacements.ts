@@ -7,6 +7,7 @@ import type { PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import type { Draft, Slot } from './draft.ts';
 import { isDrained } from './drainers.ts';
+import { agentsOf, freedByDrain, pendingAgentsOf } from './newcomers.ts';
 import type { DrainedWorkload, DrainPlan, Incident } from './plan.ts';
 
 export interface Run {
@@ -48,13 +49,35 @@ export class Replacements {
   addNodeLike(node: NodeState): NodeState {
     const added = replacementFor(node, `new-node-${++this.addedNodes}`);
     this.#run.draft.setNode(added);
+    for (const pod of agentsOf(node, this.#run.draft.state)) this.#run.draft.reserve(pod, added.name);
     this.#nodes.push(added.name);
     return added;
   }
 
   /** The scheduler tries an empty node first. */
   cameBack(name: string): void {
+    const { draft } = this.#run;
+    for (const pod of pendingAgentsOf(name, draft.state)) draft.reserve(pod, name);
     this.#nodes.push(...this.#nodes.splice(this.#nodes.indexOf(name), 1));
+  }
+
+  /** Pods that are Pending already take room as soon as the drain gives them a place. */
+  admitPending(): void {
+    const { draft, plan, choices } = this.#run;
+    const { state } = draft;
+    for (const pod of freedByDrain(state, plan)) {
+      // Where we see a place and the scheduler saw none, it knows of an obstacle that we do not.
+      const whyNot = this.#filterFor(pod);
+      if (pod.trouble?.is === 'unschedulable' && [...state.nodes.values()].some((node) => !whyNot(node))) continue;
+      const slot = draft.slotOf(pod) as Slot;
+      slot.isHealthy = choices.cures();
+      this.waiting.set(slot, undefined);
+    }
+  }
+
+  /** Until every pod that can run does. */
+  settle(): void {
+    while (this.place() || this.start());
   }
 
   replace(pod: PodState, node: string): void {
@@ -69,9 +92,10 @@ export class Replacements {
       readySince: undefined,
       hold: undefined,
     };
-    const slot = { pod: fresh, replaces: { node, isHealthy: !pod.trouble || choices.cures() } };
+    const slot = { pod: fresh, replaces: { node }, isHealthy: !pod.trouble || choices.cures() };
     draft.add(slot);
     this.waiting.set(slot, undefined);
+    if (choices.placesAtOnce()) this.place([slot]);
   }
 
   /** Why its controller cannot create it now. */
@@ -98,10 +122,10 @@ export class Replacements {
   }
 
   /** Returns whether it placed any. */
-  place(): boolean {
+  place(slots: Iterable<Slot> = this.waiting.keys()): boolean {
     const { draft, choices, draining, note } = this.#run;
     const before = this.waiting.size;
-    for (const slot of choices.order(this.waiting.keys())) {
+    for (const slot of choices.order(slots)) {
       const found = (slot.pod.trouble === UNCREATED && this.whyNotCreated(slot.pod)) || this.#nodeFor(slot);
       if ('is' in found) {
         this.waiting.set(slot, found);
@@ -129,7 +153,7 @@ export class Replacements {
         continue;
       }
       this.starting.delete(slot);
-      const health = slot.replaces?.isHealthy
+      const health = slot.isHealthy
         ? { trouble: undefined, readySince: 0 }
         : { trouble: { is: 'unready', since: 0 } as const };
       this.#run.draft.update(slot, { phase: 'Running', ...health });
@@ -219,8 +243,11 @@ export class Replacements {
 
 function hasRoomOnNew(pod: PodState, like: NodeState, { draft: { state } }: Run): boolean {
   const node = replacementFor(like, 'new-node');
+  const agents = agentsOf(like, state);
   state.nodes.set(node.name, node);
+  for (const agent of agents) state.placement.add(agent, node.name);
   const whyNot = fit(pod, state.placement, state.volumesOf(pod))(node);
+  for (const agent of agents) state.placement.remove(agent, node.name);
   state.nodes.delete(node.name);
   return !whyNot;
 }
