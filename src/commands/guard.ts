@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { GuardFlags } from '../guard/guard.ts';
-import { printLines } from '../terminal/text.ts';
+import { printable, printLines } from '../terminal/text.ts';
+import { UserError } from '../workload/user-error.ts';
 import { addLogLevel, parseNamespace, portNumber, refuseEmptyFlags, repeatable } from './flags.ts';
 import { keepHeapSmall } from './heap.ts';
 
@@ -27,8 +28,13 @@ const withNamespace = (name: string, earlier: readonly string[] = []): string[] 
 async function handBack({ kubeconfig }: GuardFlags): Promise<void> {
   const { connect } = await import('../cluster/client.ts');
   const { handAllBack } = await import('../guard/hand-back.ts');
-  const pods = await handAllBack(await connect({ kubeconfig }));
-  await printLines([...pods.map((pod) => `pod ${pod} handed back`), 'No pod is held.'], process.stdout);
+  const results = await handAllBack(await connect({ kubeconfig }));
+  const lines = results.map(({ pod, problem }) =>
+    printable(problem ? `pod ${pod} is still held: ${problem}` : `pod ${pod} handed back`),
+  );
+  await printLines(lines, process.stdout);
+  if (results.some(({ problem }) => problem)) throw new UserError('Some pods could not be handed back.');
+  await printLines(['No pod is held.'], process.stdout);
 }
 
 async function run(flags: GuardFlags & { readonly handBack?: true }, command: Command): Promise<void> {

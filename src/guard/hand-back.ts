@@ -37,15 +37,19 @@ async function handPodBack(client: ClusterClient, namespace: string, name: strin
   return (await client.request(path, patch).catch(absentOn(404))) !== undefined;
 }
 
-/** For when holds are switched off. Returns the pods' names. */
-export async function handAllBack(client: ClusterClient): Promise<string[]> {
-  const done: string[] = [];
-  for await (const pod of client.list(pathOf(PODS), { accept: METADATA_LIST })) {
-    const { namespace = '', name = '' } = pod.metadata ?? {};
-    if (holdOn(pod) && (await retryWhile(409, () => handPodBack(client, namespace, name))))
-      done.push(`${namespace}/${name}`);
+/** For when holds are switched off. A pod that cannot be handed back keeps no other from it. */
+export async function handAllBack(client: ClusterClient): Promise<{ pod: string; problem?: string }[]> {
+  const results: { pod: string; problem?: string }[] = [];
+  for await (const listed of client.list(pathOf(PODS), { accept: METADATA_LIST })) {
+    if (!holdOn(listed)) continue;
+    const { namespace = '', name = '' } = listed.metadata ?? {};
+    const pod = `${namespace}/${name}`;
+    await retryWhile(409, () => handPodBack(client, namespace, name)).then(
+      (isDone) => isDone && results.push({ pod }),
+      (error) => results.push({ pod, problem: error.message }),
+    );
   }
-  return done;
+  return results;
 }
 
 export class HeldPods {

@@ -125,12 +125,13 @@ function whyNoHold(state: HoldState, terms: HoldTerms, now: number): string | un
 
   const ready = countReplacements(state, terms, 0, now);
   if (pod.hold && roll.desired < pod.hold.needs && ready >= roll.desired) return 'its Deployment was scaled down';
-  const { oldPods } = podsByRevision(
+  const { oldPods, newPods } = podsByRevision(
     roll,
     pods.map((each) => ({ ...each, hold: undefined })),
   );
   const isOutdated = !roll.isPaused && oldPods.some(({ name }) => name === pod.name);
-  const isInTheWay = isOutdated && (ready >= roll.desired - roll.maxUnavailable || hasUnschedulable(pods));
+  const updated = countReplacements({ ...state, pods: newPods }, terms, 0, now);
+  const isInTheWay = isOutdated && (updated >= roll.desired - roll.maxUnavailable || hasUnschedulable(pods));
   return isInTheWay ? 'it is in the way of a rollout' : undefined;
 }
 
@@ -158,7 +159,7 @@ export function judgeEviction(state: HoldState, eviction: Eviction, now: number)
     return { is: 'refused', why: `the budget ${forbidding.name} allows no eviction` };
   const why = terms ? whyNoHold(state, terms, now) : 'it belongs to no Deployment';
   if (why || !terms) return { is: pod.hold ? 'handBack' : 'notHeld', why: `${why}` };
-  const obstacle = pod.hold ? undefined : whyNotStarted(pod, terms, eviction);
+  const obstacle = pod.hold ? undefined : whyNotStarted(state, terms, eviction);
   return obstacle ? { is: 'notHeld', why: obstacle } : judgeWait(state, terms, eviction, now);
 }
 
@@ -179,7 +180,7 @@ function judgeWait(state: HoldState, terms: HoldTerms, eviction: Eviction, now: 
   return { is: 'held', hold: { since: pod.hold?.since ?? since, asked: now, needs }, ready };
 }
 
-function whyNotStarted({ labels }: PodState, terms: HoldTerms, eviction: Eviction): string | undefined {
+function whyNotStarted({ pod: { labels }, pods }: HoldState, terms: HoldTerms, eviction: Eviction): string | undefined {
   const { budgets, serviceSelectors, hasRoom } = eviction;
   const wouldLose = (selector: Optional<LabelSelector>): boolean =>
     selects(selector, labels) && !selects(selector, withoutRevision(labels));
@@ -190,6 +191,10 @@ function whyNotStarted({ labels }: PodState, terms: HoldTerms, eviction: Evictio
     (!!budget.status && budget.status.currentHealthy < budget.status.desiredHealthy);
   if (terms.roll.desired > terms.maxReplicas) return 'it has more replicas than eviction.maxReplicas';
   if (budgets.length > 1 || budgets.some(isHopeless)) return 'a budget refuses its eviction either way';
+  // The replacement would count for the other workloads under that budget too, and let their pods go.
+  const isShared = ({ status }: Budget): boolean =>
+    status?.disruptionsAllowed === 0 && status.currentHealthy > pods.filter(({ trouble }) => !trouble).length;
+  if (budgets.some(isShared)) return 'it shares a budget that allows no eviction with other pods';
   if ([...serviceSelectors, ...budgets.map(({ selector }) => selector)].some(wouldLose)) {
     return `a Service or a budget selects it by ${DEPLOYMENT.revisionLabel}`;
   }

@@ -33,7 +33,9 @@ export function holdOn(pod: KubeObject): Hold | undefined {
   const controller = controllerOf(pod);
   // An orphan that has its revision is one that a ReplicaSet would adopt, whatever we did to it in the past.
   const isDetached = controller ? controller.kind === DEPLOYMENT.kind : !pod.metadata?.labels?.[REVISION_LABEL];
-  if (!ours || !isDetached || !originOf(pod)) return undefined;
+  if (!isDetached || !originOf(pod)) return undefined;
+  // With its managedFields cleared, only the label shows that it was held.
+  if (!ours) return managersOf(pod).length === 0 && pod.metadata?.labels?.[HELD_LABEL] ? OVER : undefined;
   // Whoever edits a mark becomes its manager. Such a mark holds nothing, and the pod still has to go back.
   if (!owns(ours, annotationPath(HOLD_ANNOTATION)) || !pod.metadata?.labels?.[HELD_LABEL]) return OVER;
   const { v, since, asked = since, needs } = parseEmbeddedJson(pod.metadata.annotations?.[HOLD_ANNOTATION] ?? '') ?? {};

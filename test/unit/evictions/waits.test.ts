@@ -31,3 +31,13 @@ it('keeps 10,000 waits, and forgets the one that was noted longest ago', () => {
   for (const key of ['0', 'new']) waits.note(key, LIMITS, 1);
   expect(['0', '1', '2', 'new'].map((key) => waits.find(key, 2)?.since)).toEqual([0, undefined, 0, 1]);
 });
+
+it('has no time left for a client that has given up three times', () => {
+  const waits = new Waits();
+  const found = [1, 2, 3, 4].map((hour) => {
+    const since = waits.find('shop/web', hour * 3_600_000)?.since;
+    waits.note('shop/web', LIMITS, hour * 3_600_000);
+    return since;
+  });
+  expect(found).toEqual([undefined, undefined, undefined, 0]);
+});

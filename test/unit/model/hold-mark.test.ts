@@ -43,6 +43,7 @@ it.each([
   ['of another version', marked(MARK.replace('"v":1', '"v":2')), OVER],
   ['with no count', marked(MARK.replace('"needs":2', '"needs":"2"')), OVER],
   ['with no times', marked('{"v":1,"needs":2}'), { ...OVER, needs: 2 }],
+  ['whose managedFields were cleared', { managedFields: [] }, OVER],
   ['made by someone else', { managedFields: [writerOfMark('kubectl-edit')] }, undefined],
   ['inherited from a template', { ownerReferences: REPLICA_SET }, undefined],
   ['on an orphan that a ReplicaSet would adopt', { ownerReferences: [], labels: { 'pod-template-hash': '5f' } }, undefined],

@@ -223,3 +223,19 @@ it.each([
   expect(hasNodeFor({ ...pod, needs: { ...pod.needs, tolerations } }, placement, nodes[0], hasAutoscaler)).toBe(expected);
   expect([...placement.nodes.values()]).toEqual(nodes);
 });
+
+it.each([
+  [0, 'notHeld: it shares a budget that allows no eviction with other pods'],
+  [1, 'held'],
+])(
+  "under a budget that counts another workload's pod too, and allows %i evictions: %s",
+  (disruptionsAllowed, expected) => {
+    const shared = budget({ minAvailable: 2 - disruptionsAllowed }, 2, 2 - disruptionsAllowed, { disruptionsAllowed });
+    expect(said(evict({ budgets: [shared] }))).toBe(expected);
+  },
+);
+
+it('keeps a pod of a stuck rollout held for its client, once its replacement of the same revision is ready', () => {
+  const state = stateOf({ pods: 'old@a old@b:ready:10 new@c:unready', held: { a: mark(20) } });
+  expect(said(judgeHeldPod(state, state.pod.hold, NOW))).toBe('held');
+});
