@@ -22,6 +22,7 @@ interface Siblings extends Pick<Placed, 'namespace' | 'labels'> {
   readonly notTerminating: Counts;
 }
 
+const SEVERAL_NAMESPACES = '*';
 const NOTHING_USED: Used = { requests: {}, hostPorts: [] };
 
 function count(counts: Counts, node: string, change: number): void {
@@ -43,8 +44,8 @@ export class Placement {
   readonly #namespaceLabels: ReadonlyMap<string, StringMap>;
   readonly #used = new Map<string, Used>();
   readonly #siblings = new Map<string, Map<StringMap, Siblings>>();
-  /** Where the pods with each anti-affinity term are. */
-  readonly #repellers = new Map<PodTerm, Counts>();
+  /** Where the pods with each anti-affinity term are, by the namespace that the term looks at. */
+  readonly #repellers = new Map<string, Map<PodTerm, Counts>>();
 
   constructor(nodes = new Map<string, NodeState>(), namespaceLabels: ReadonlyMap<string, StringMap> = new Map()) {
     this.nodes = nodes;
@@ -91,7 +92,10 @@ export class Placement {
   /** The anti-affinity terms of placed pods that select this one, each with the nodes of those pods. */
   repelling(pod: Placed): [term: PodTerm, nodes: string[]][] {
     const found: [PodTerm, string[]][] = [];
-    for (const [term, counts] of this.#repellers) if (this.selects(term, pod)) found.push([term, [...counts.keys()]]);
+    for (const scope of [pod.namespace, SEVERAL_NAMESPACES]) {
+      for (const [term, counts] of this.#repellers.get(scope) ?? [])
+        if (this.selects(term, pod)) found.push([term, [...counts.keys()]]);
+    }
     return found;
   }
 
@@ -128,9 +132,12 @@ export class Placement {
     if (byLabels.size === 0) this.#siblings.delete(namespace);
 
     for (const term of needs.antiAffinity) {
-      const counts = entryOf(this.#repellers, term, () => new Map() as Counts);
+      const [only = SEVERAL_NAMESPACES] = term.namespaceSelector || term.namespaces.length > 1 ? [] : term.namespaces;
+      const terms = entryOf(this.#repellers, only, () => new Map<PodTerm, Counts>());
+      const counts = entryOf(terms, term, () => new Map() as Counts);
       count(counts, node, change);
-      if (counts.size === 0) this.#repellers.delete(term);
+      if (counts.size === 0) terms.delete(term);
+      if (terms.size === 0) this.#repellers.delete(only);
     }
   }
 }

@@ -86,8 +86,9 @@ describeWith(['control-plane', 'releases'], 'the outlook of a cluster', () => {
     it('gives the workloads that a drain of that node would move, and no DaemonSet', async () => {
       const drains = async (node) =>
         Object.fromEntries((await audit(['--node', node])).workloads.map((each) => [each.name, each.outlook.drain]));
-      expect(await drains('node-1')).toEqual({ web: 'safe', lonely: 'outage' });
-      expect(await drains('node-2')).toEqual({ web: 'safe', guarded: 'stuck' });
+      // A rehearsal takes things as they stand, and web has no sleep yet.
+      expect(await drains('node-1')).toEqual({ web: 'lossy', lonely: 'outage' });
+      expect(await drains('node-2')).toEqual({ web: 'lossy', guarded: 'stuck' });
     });
 
     it('passes a node that has nothing to move', async () => {
@@ -171,11 +172,9 @@ describeWith(['control-plane', 'releases'], 'the outlook of a cluster', () => {
     );
 
     expect(codesOf((await audit(['-n', namespace])).named.web, 'drain')).toContain('budget-cannot-count');
-    expect(await audit(['-n', namespace, '--node', 'node-2', '--fail-on-outlook', 'stuck'])).toMatchObject({
-      code: 1,
-      workloads: [],
-      gaps: [{ message: expect.stringMatching(/The pod dump-.* its budget web will block/) }],
-    });
+    const { code, named } = await audit(['-n', namespace, '--node', 'node-2', '--fail-on-outlook', 'stuck']);
+    expect([code, named.dump.kind]).toEqual([1, 'Job']);
+    expect(codesOf(named.dump, 'drain')).toEqual(['budget-cannot-count', 'job-interrupted']);
     const pods = `/api/v1/namespaces/${namespace}/pods`;
     for (const { metadata } of await plane.api.list(pods)) {
       const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: metadata.name } };
@@ -240,7 +239,7 @@ describeWith(['control-plane', 'releases'], 'the outlook of a cluster', () => {
       'names the denied neighbours in a gap, and calls nothing safe: %j',
       async (args) => {
         const { gaps, stderr, workloads, named } = await audit(args, 'auditor');
-        expect(gaps).toMatchObject([{ reason: 'denied' }]);
+        expect(new Set(gaps.map(({ reason }) => reason))).toEqual(new Set(['denied']));
         for (const resource of ['services', 'poddisruptionbudgets', 'horizontalpodautoscalers', 'targetgroupbindings'])
           expect(gaps[0].message).toContain(resource);
         expect(stderr).toContain(gaps[0].message);

@@ -12,6 +12,8 @@ const ANY = '';
 
 export class SelectorIndex<Item> {
   readonly #buckets = new Map<string, Entry<Item>[]>();
+  /** A workload's pods share one object of labels, and a rehearsal asks for it at every step. */
+  #answers = new WeakMap<StringMap, Item[]>();
 
   /** It is filed under the one requirement that the fewest others share, since every match must meet that too. */
   add(requirements: readonly LabelRequirement[], item: Item): void {
@@ -22,11 +24,18 @@ export class SelectorIndex<Item> {
     const load = (names: string[]): number =>
       names.reduce((sum, name) => sum + (this.#buckets.get(name)?.length ?? 0), 0);
     const [names = [ANY]] = choices.sort((left, right) => load(left) - load(right));
+    this.#answers = new WeakMap();
     const entry = { requirements, item };
     for (const name of names) if (!this.#buckets.get(name)?.push(entry)) this.#buckets.set(name, [entry]);
   }
 
   matching(labels: Optional<StringMap>): Item[] {
+    if (!labels) return this.#search(labels);
+    if (!this.#answers.has(labels)) this.#answers.set(labels, this.#search(labels));
+    return [...(this.#answers.get(labels) as Item[])];
+  }
+
+  #search(labels: Optional<StringMap>): Item[] {
     return [ANY, ...Object.entries(labels ?? {}).flatMap(([key, value]) => [key, `${key}=${value}`])]
       .flatMap((name) => this.#buckets.get(name) ?? [])
       .filter(({ requirements }) => requirements.every((requirement) => meetsRequirement(labels, requirement)))
