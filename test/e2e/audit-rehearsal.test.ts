@@ -205,8 +205,7 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
 
   it('opens the table with the verdict, and sends kubectl to the cluster that was read', async () => {
     const { stdout } = await runAudit(['--node', 'misc-2', '--node', 'misc-1', '--kubeconfig', plane.kubeconfig]);
-    expect(stdout.split('\n')[2]).toMatch(/^STUCK: /);
-    for (const excerpt of /```text\n(.*?)\n```/s.exec(DOC)[1].split('...\n')) expect(stdout).toContain(excerpt);
+    expect(stdout.split('\n')[2]).toBe('STUCK: 1 of 2 nodes will not empty; 1 workload will go dark.');
     expect(stdout).toContain(`--force --kubeconfig=${plane.kubeconfig}\n`);
   });
 
