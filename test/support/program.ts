@@ -87,7 +87,8 @@ export class Webhook {
   async start(changes: WebhookOptions = {}): Promise<void> {
     this.options = { ...this.options, ...changes };
     const { policy, kubeconfig, args = [], env, node = process.execPath, program = PROGRAM } = this.options;
-    const flags = ['--port', `${this.port}`, '--metrics-port', `${this.metricsPort}`, '--cert-dir', this.certDir];
+    const flags = ['--port', `${this.port}`, '--metrics-port', `${this.metricsPort}`];
+    if (!args.includes('--cert-dir')) flags.push('--cert-dir', this.certDir);
     if (policy !== undefined) {
       writeFileSync(this.policyFile, policy);
       flags.push('--policy', this.policyFile);
