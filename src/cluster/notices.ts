@@ -13,6 +13,8 @@ export const EVENT_TYPES = {
   SurgeSuspended: 'Warning',
   PodsRejected: 'Warning',
   RolloutStalled: 'Warning',
+  WentDark: 'Warning',
+  DrainBlocked: 'Warning',
   KilledAtGrace: 'Warning',
   EvictionHeld: 'Normal',
   HandedBack: 'Normal',

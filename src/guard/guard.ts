@@ -13,7 +13,9 @@ import { Inventory } from './inventory.ts';
 import { reportShutdown } from './kills.ts';
 import { Loop, type LoopOptions } from './loop.ts';
 import { GuardMetrics } from './metrics.ts';
+import { followNeighbours } from './neighbours.ts';
 import { outbox } from './outbox.ts';
+import { Outlooks } from './outlooks.ts';
 
 export interface GuardFlags {
   readonly policy?: string;
@@ -60,16 +62,33 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
     signal,
     log,
     onError: () => metrics.failed('watch'),
-    onPod: (before, after) => reportShutdown(parts, policy.current().kinds, before, after),
+    onNode: (name) => outlooks.takeNode(name),
+    onPod: (before, after) => {
+      outlooks.takePod(before, after);
+      if (after) reportShutdown(parts, policy.current().kinds, before?.uid === after.uid ? before : undefined, after);
+    },
   });
   const parts = { client, inventory, metrics, log, dryRun, tell, failed };
   const heldPods = new HeldPods(parts);
   const loop = new Loop(parts);
+  const outlooks = new Outlooks(parts);
+  const hasNeighbours = followNeighbours({
+    client,
+    signal,
+    state: inventory.state,
+    onChange: (change) => outlooks.takeNeighbour(change),
+    onProblem: (problem, isNew) => {
+      metrics.failed('watch');
+      if (isNew) log.warn({ problem }, 'cannot read what the outlook needs: it is not updated until the guard can');
+    },
+  });
+  let hasFacts = false;
+  void outlooks.run(() => hasFacts && inventory.isCaughtUp() && hasNeighbours(), signal);
 
   const isSynced = (): boolean => inventory.missing().length === 0;
   function scrape(): Promise<string> {
     metrics.setNamespaces(inventory.optedIn());
-    metrics.take(isSynced(), loop.memories.values());
+    metrics.take(isSynced(), loop.memories.values(), outlooks.judged.values());
     return metrics.registry.metrics();
   }
   // Once ready it stays so: an unready pod is not scraped, and the metrics are what tell of a lost watch.
@@ -87,7 +106,12 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
   while (!signal.aborted) {
     if (!hasSynced && isSynced()) log.info({ workloads: inventory.workloads.size }, 'ready');
     hasSynced ||= isSynced();
-    loop.tick();
+    if (inventory.isCaughtUp()) {
+      const changed = inventory.takeChanges();
+      hasFacts = true;
+      loop.tick(changed);
+      outlooks.touch(changed);
+    }
     heldPods.tick();
     await sleep(TICK_MILLISECONDS);
   }

@@ -20,7 +20,7 @@ import { KARPENTER_NODE_LABEL } from '../workload/karpenter.ts';
 import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
 import { MODE_LABEL, MODES, type Mode } from '../workload/names.ts';
 import { quotasByNamespace } from '../workload/quota.ts';
-import type { KubeObject, StringMap } from '../workload/types.ts';
+import type { KubeObject } from '../workload/types.ts';
 import { type Shutdown, shutdownOf } from './shutdown.ts';
 
 export interface InventoryOptions {
@@ -30,7 +30,8 @@ export interface InventoryOptions {
   readonly signal: AbortSignal;
   readonly log: Pick<Logger, 'info' | 'warn'>;
   readonly onError: () => void;
-  readonly onPod: (before: FollowedPod | undefined, after: FollowedPod) => void;
+  readonly onPod: (before: FollowedPod | undefined, after: FollowedPod | undefined) => void;
+  readonly onNode: (name: string) => void;
 }
 
 export interface FollowedPod extends PodState {
@@ -44,7 +45,7 @@ export interface StoredWorkload extends Involved {
 }
 
 /** Also the longest that a connection which died in silence goes unnoticed. */
-const WATCH_SECONDS = 300;
+export const WATCH_SECONDS = 300;
 /** Several times the largest workload of real charts. */
 const MAX_PACKED_BYTES = 32_768;
 const FOLLOWED_KINDS = KNOWN_KINDS.filter(({ builtIn }) => builtIn);
@@ -56,7 +57,7 @@ export class Inventory {
   readonly heldPods = new Set<PodState>();
   readonly #options: InventoryOptions;
   readonly #missing = new Set<string>();
-  readonly #namespaces = new Map<string, StringMap>();
+  readonly #namespaces = this.state.namespaceLabels;
   readonly #quotas = new Map<string, ReturnType<typeof placedQuota>>();
   /** The keys of workloads, and the names of namespaces, since the last call of `takeChanges`. */
   readonly #changed = { workloads: new Set<string>(), namespaces: new Set<string>(), facts: true };
@@ -86,7 +87,10 @@ export class Inventory {
     this.#follow(NODES, {
       keep: nodeStateOf,
       kept: this.state.nodes,
-      onChange: () => onFactChange(),
+      onChange: (_before, _after, name) => {
+        onFactChange();
+        options.onNode(name);
+      },
       // An upgrade of the API server ends every watch, so its version need not be polled.
       beforeList: async () => {
         const minorVersion = await readMinorVersion(client, signal);
@@ -188,8 +192,8 @@ export class Inventory {
     if (after) this.state.addPod(after);
     if (before) this.heldPods.delete(before);
     if (after?.hold) this.heldPods.add(after);
-    for (const pod of [before, after]) if (pod?.owner) this.#changed.workloads.add(pod.owner);
-    if (after) this.#options.onPod(before?.uid === after.uid ? before : undefined, after);
+    for (const pod of [before, after]) if (pod) this.#changed.workloads.add(pod.owner);
+    this.#options.onPod(before, after);
   }
 
   #follow<Kept>(

@@ -60,10 +60,10 @@ export class Loop {
     this.#options = options;
   }
 
-  tick(): void {
+  /** Only while the inventory is caught up. */
+  tick(changed: readonly string[]): void {
     const { inventory, failed } = this.#options;
-    if (!inventory.isCaughtUp()) return;
-    for (const key of inventory.takeChanges()) {
+    for (const key of changed) {
       this.#stale.add(key);
       this.#dueAt.set(key, 0);
     }

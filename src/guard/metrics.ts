@@ -1,7 +1,9 @@
 /** The guard's Prometheus metrics. The label is `workload_namespace`, since a scrape sets `namespace` to the guard's own. */
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Notice } from '../cluster/notices.ts';
+import { DISRUPTIONS, gravest } from '../outlook/risks.ts';
 import { type GuardedWorkload, VALUE_STATES } from './digest.ts';
+import type { Judged } from './outages.ts';
 
 /** A public interface, which the docs, the chart's alerts and the dashboard are held to. */
 export const GUARD_METRIC_NAMES = {
@@ -14,6 +16,10 @@ export const GUARD_METRIC_NAMES = {
   yields: 'steadyroll_guard_yields_total',
   loops: 'steadyroll_guard_rejection_loops',
   suspensions: 'steadyroll_guard_suspensions_total',
+  risks: 'steadyroll_guard_risks',
+  outages: 'steadyroll_guard_outages_total',
+  blocked: 'steadyroll_guard_blocked_drains',
+  blocks: 'steadyroll_guard_drain_blocks_total',
   errors: 'steadyroll_guard_errors_total',
   synced: 'steadyroll_guard_synced',
 } as const;
@@ -25,6 +31,7 @@ export type GuardError = (typeof GUARD_ERRORS)[number];
 export const MAX_NAMESPACES = 500;
 const OTHER = '(other)';
 const LABEL = 'workload_namespace';
+const FORETOLD = ['true', 'false'];
 const RATIO_BUCKETS = [0.25, 0.5, 0.75, 0.9, 1];
 
 type MetricKey = keyof typeof GUARD_METRIC_NAMES;
@@ -36,11 +43,13 @@ const COUNTERS: ByReason = {
   SurgeWidened: ['widenings', 'Times that our surge was widened.'],
   SurgeYielded: ['yields', 'Times that our surge was taken back.'],
   SurgeSuspended: ['suspensions', 'Times that our surge was set to 0 because a node rejects pods.'],
+  DrainBlocked: ['blocks', 'Times that a workload kept a leaving node from emptying.'],
 };
 
 const GAUGES: ByReason = {
   RolloutStalled: ['stalled', 'Rolls that are stalled now.'],
   PodsRejected: ['loops', 'DaemonSets that create pods in a loop now, because a node rejects them.'],
+  DrainBlocked: ['blocked', 'Workloads that keep a leaving node from emptying now.'],
 };
 
 /** A workload, and what the guard reports of it now. */
@@ -63,6 +72,12 @@ export class GuardMetrics {
     buckets: RATIO_BUCKETS,
   });
   readonly #workloads = new Gauge(this.#about('workloads', 'Workloads, by what they have of ours.', [LABEL, 'state']));
+  readonly #risks = new Gauge(
+    this.#about('risks', 'Workloads, by their gravest risk that is not accepted.', [LABEL, 'event', 'outlook']),
+  );
+  readonly #outages = new Counter(
+    this.#about('outages', 'Times that a roll or a drain left a workload with no ready pod.', [LABEL, 'foretold']),
+  );
   readonly #errors = new Counter(this.#about('errors', 'Failures of the guard itself.', ['reason']));
   readonly #synced = new Gauge(this.#about('synced', '1 while every watch is current, else 0.', []));
 
@@ -73,6 +88,10 @@ export class GuardMetrics {
 
   countEvent(reason: Notice['reason'], namespace: string): void {
     this.#counters.get(reason)?.inc(this.#labelOf(namespace));
+  }
+
+  countOutage(namespace: string, isForetold: boolean): void {
+    this.#outages.inc({ ...this.#labelOf(namespace), foretold: `${isForetold}` });
   }
 
   podEnded(namespace: string, shareOfGrace: number): void {
@@ -90,14 +109,15 @@ export class GuardMetrics {
       if (wanted.has(value)) continue;
       this.#labels.delete(value);
       for (const metric of [...this.#counters.values(), this.#ratio]) metric.remove({ [LABEL]: value });
+      for (const foretold of FORETOLD) this.#outages.remove({ [LABEL]: value, foretold });
     }
     for (const namespace of optedIn) this.#labelOf(namespace);
   }
 
   /** Called before each scrape. */
-  take(isSynced: boolean, workloads: Iterable<Counted>): void {
+  take(isSynced: boolean, workloads: Iterable<Counted>, outlooks: Iterable<Judged>): void {
     this.#synced.set(Number(isSynced));
-    for (const gauge of [this.#workloads, ...this.#gauges.values()]) gauge.reset();
+    for (const gauge of [this.#workloads, this.#risks, ...this.#gauges.values()]) gauge.reset();
     for (const value of this.#labels) {
       for (const state of VALUE_STATES) this.#workloads.set({ [LABEL]: value, state }, 0);
       for (const gauge of this.#gauges.values()) gauge.set({ [LABEL]: value }, 0);
@@ -107,6 +127,17 @@ export class GuardMetrics {
       this.#workloads.inc({ ...label, state: workload.values });
       for (const { reason } of reports) this.#gauges.get(reason)?.inc(label);
     }
+    for (const { namespace, hasDrain, risks, blocked } of outlooks) {
+      const label = this.#labelOf(namespace);
+      if (blocked.length > 0) this.#gauges.get('DrainBlocked')?.inc(label);
+      for (const event of hasDrain ? DISRUPTIONS : ['deploy']) {
+        this.#risks.inc({
+          ...label,
+          event,
+          outlook: gravest(risks.filter((risk) => risk.event === event && !risk.isAccepted)),
+        });
+      }
+    }
   }
 
   #labelOf(namespace: string): Record<string, string> {
@@ -115,6 +146,7 @@ export class GuardMetrics {
     if (!this.#labels.has(value)) {
       this.#labels.add(value);
       for (const counter of this.#counters.values()) counter.inc(label, 0);
+      for (const foretold of FORETOLD) this.#outages.inc({ ...label, foretold }, 0);
       this.#ratio.zero(label);
     }
     return label;

@@ -27,6 +27,8 @@ export interface OutlookRequest extends Context {
   readonly isOutOfReach?: boolean;
   /** The policy is the installed one, so a hold counts only while the webhook really takes evictions. */
   readonly isInstalled?: boolean;
+  /** Only the workload as it stands is in question. */
+  readonly isToday?: boolean;
 }
 
 /** As things stand; with the policy's values in place; and with evictions held besides. */
@@ -77,14 +79,15 @@ export function profileOf(request: OutlookRequest): Profile | undefined {
   try {
     const now = stateOf(object, isEnforced);
     // Nodes are drained now, before any value that waits has come.
-    const next = context.isRehearsed ? now : stateOf(result, !isOutOfReach);
+    const isToday = context.isRehearsed || request.isToday;
+    const next = isToday ? now : stateOf(result, !isOutOfReach);
     if (!now || !next) return undefined;
     const { holdSeconds } = settings.eviction;
     const holdsWork = context.cluster.holdService !== undefined;
     const today = variantOf(now, isEnforced && holdsWork ? holdSeconds : 0);
     const plannedSeconds = isOutOfReach || (isInstalled && !holdsWork) ? 0 : holdSeconds;
-    const planned = context.isRehearsed ? today : variantOf(next, plannedSeconds);
-    const mayGain = !planned.drained.hold && !isOutOfReach && !next.subject.whySingleWriter;
+    const planned = isToday ? today : variantOf(next, plannedSeconds);
+    const mayGain = !request.isToday && !planned.drained.hold && !isOutOfReach && !next.subject.whySingleWriter;
     const spreads = findings.some(({ code, outcome }) => code === 'spread-added' && outcome === 'changed');
     return {
       key: next.pod.owner,

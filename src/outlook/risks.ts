@@ -76,7 +76,7 @@ export function risk(code: RiskCode, fact: string, summary: string, outlook: Out
   return { code, outlook, message: `${fact}: ${summary}`, remedy: { summary } };
 }
 
-export function gravest(risks: readonly PartialRisk[]): Outlook {
+export function gravest(risks: readonly Pick<Risk, 'outlook'>[]): Outlook {
   return OUTLOOKS.findLast((outlook) => risks.some((each) => each.outlook === outlook)) ?? 'safe';
 }
 

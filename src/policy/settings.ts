@@ -6,6 +6,7 @@ export interface GuardSettings {
   readonly stalledSeconds: number;
   readonly unreadySeconds: number;
   readonly widenBy: number;
+  readonly drainBlockedSeconds: number;
 }
 
 export interface EvictionSettings {
@@ -29,7 +30,7 @@ export const BUILT_IN_SETTINGS: Settings = {
   allow: [],
   assumeOmitted: true,
   ...(Object.fromEntries(RULES.map(({ name, defaults }) => [name, defaults])) as RuleSettings),
-  guard: { stalledSeconds: 60, unreadySeconds: 600, widenBy: 3 },
+  guard: { stalledSeconds: 60, unreadySeconds: 600, widenBy: 3, drainBlockedSeconds: 300 },
   eviction: { holdSeconds: 0, handBackSeconds: 60, maxReplicas: 3 },
 };
 

@@ -46,6 +46,10 @@ export const settingsSchema = z.strictObject({
         'How long a new pod may run and not be ready. With 0 the guard never acts on that.',
         wholeNumber(0),
       ),
+      drainBlockedSeconds: optional(
+        'How long a leaving node may keep a pod before the guard says why.',
+        wholeNumber(1),
+      ),
       widenBy: optional(
         'How many stuck nodes of a DaemonSet, or stuck pods of a Deployment, the guard may widen a roll past.',
         wholeNumber(0),
