@@ -41,20 +41,40 @@ function onOneNode(apps: Twins<App>, act: (app: App, node: string) => Promise<vo
 /** More than the widest surge that the guard gives ten replicas. */
 const SURGE_ROOM = 6;
 
-/** Scaling up in a roll makes old and new pods at once. Which would get the last free node is chance, so the pool grows first. */
+/**
+ * Scaling in a roll changes old and new pods at once, and which of them gets a free node is chance. So the pool grows
+ * before it scales up, and takes no pod while it scales down.
+ */
 async function scale(stage: Stage, apps: Twins<App>, to: number): Promise<void> {
   const { ours, twin } = apps;
-  if (to > ours.replicas && !(ours.isFinished && twin.isFinished)) {
+  const isRolling = !(ours.isFinished && twin.isFinished);
+  const freesNodes = isRolling && to < ours.replicas;
+  if (isRolling && to > ours.replicas) {
     await onBoth(apps, async ({ side }) => {
       while (side.nodes.size < to + SURGE_ROOM) await side.addNode(roomFor(1));
     });
   }
+  if (freesNodes) await cordonPool(stage, apps, true);
   await stage.write(() =>
     onBoth(apps, (app) => {
       app.replicas = to;
       return app.apply();
     }),
   );
+  if (freesNodes) await cordonPool(stage, apps, false);
+}
+
+async function cordonPool(stage: Stage, apps: Twins<App>, unschedulable: boolean): Promise<void> {
+  const sides = Object.values(apps).map(({ side }) => side);
+  const rest = (): Promise<void> => {
+    for (const side of sides) side.touch();
+    return stage.until('the pool to come to rest', () => sides.every((side) => side.isAtRest));
+  };
+  await rest();
+  for (const { api, nodes } of sides) {
+    for (const node of nodes.keys()) await api.patch(`/api/v1/nodes/${node}`, { spec: { unschedulable } });
+  }
+  if (unschedulable) await rest();
 }
 
 /** `releases` are those deployed so far, in order. A deploy or a rollback adds to them. */

@@ -13,7 +13,7 @@ export const PATIENCE = { stalledSeconds: 3, unreadySeconds: 4 };
 const QUIET_SECONDS = 2 * PATIENCE.unreadySeconds + 2;
 /** For how long our side may stand still behind the twin. It outlasts a grace period, and the controllers' backoffs. */
 const DEADLINE_SECONDS = 75;
-const LONGEST_STEP_SECONDS = 400;
+const LONGEST_STEP_SECONDS = 900;
 const EDIT_EVERY_SECONDS = 2;
 
 export class Play {

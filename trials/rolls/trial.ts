@@ -50,8 +50,10 @@ export function drawTrial(random: Random): RollTrial {
   const kind = random.weighted({ Deployment: 9, DaemonSet: 9, StatefulSet: 2 });
   const replicas = random.pick([1, 2, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 7, 8, 9, 10]);
   const roomy = kind === 'DaemonSet' ? replicas : Math.ceil(replicas / 2) + 2;
-  const room = random.pick([roomy, roomy, roomy, 0, kind === 'DaemonSet' ? replicas - 1 : 1]);
+  const drawnRoom = random.pick([roomy, roomy, roomy, 0, kind === 'DaemonSet' ? replicas - 1 : 1]);
   const strategy = random.chance(15) ? random.pick(STRATEGIES[kind]) : undefined;
+  // An owner's surge stops at the first full node on both sides, and the order of the nodes is chance.
+  const room = kind === 'DaemonSet' && strategy?.rollingUpdate?.maxSurge && drawnRoom > 0 ? roomy : drawnRoom;
   const budget = random.chance(20) ? random.pick([{ minAvailable: 1 }, { minAvailable: replicas }]) : undefined;
   const quota = random.chance(15) ? replicas + random.pick([0, 0, 1, 3]) : undefined;
   const graceSeconds = random.chance(25) ? random.pick([3, 30, 60]) : undefined;
