@@ -84,8 +84,8 @@ function measure(size: number, room: Room, question: string) {
   const profiles = new Map<string, Profile>();
   for (const object of workloads) {
     const { name, namespace } = object.metadata;
-    const around = { object, namespace, facts: ASSUMED_FACTS };
-    const decision = decide({ ...around, source: 'file', policy });
+    const around = { object, namespace, policy, now: 0, facts: ASSUMED_FACTS };
+    const decision = decide({ ...around, source: 'file' });
     const pods = cluster.podsOf(`${namespace}/Deployment/${name}`);
     const profile = profileOf({ ...around, decision, cluster, pods, isRehearsed, isEnforced: true }) as Profile;
     profiles.set(profile.key, profile);

@@ -49,10 +49,11 @@ export function chartPolicySchema(): JsonSchema {
   adjustSettings(at(policy, 'defaults'));
   adjustSettings(at(policy, 'overrides.[]'));
 
-  for (const key of ['labels', 'namespaceLabels']) adjustSelector(at(policy, `overrides.[].match.${key}`));
+  for (const list of ['overrides', 'accepted'])
+    for (const key of ['labels', 'namespaceLabels']) adjustSelector(at(policy, `${list}.[].match.${key}`));
   at(policy, 'kinds.[].kind').not = { enum: ['Pod', 'ReplicaSet', 'Job', 'CronJob'] };
   at(policy, 'kinds.[].strategy').dependencies = { rollingTypes: ['typePath'] };
-  for (const path of ['defaults', 'overrides', 'kinds']) allowNull(at(policy, path));
+  for (const path of ['defaults', 'overrides', 'kinds', 'accepted']) allowNull(at(policy, path));
   allowNull(policy);
   return policy;
 }

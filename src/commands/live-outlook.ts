@@ -15,11 +15,11 @@ export interface Appraisal {
 }
 
 export function appraise(
-  { facts, modeOf, policySource }: Session,
+  { facts, policy, modeOf, policySource }: Session,
   cluster: ClusterState,
   { object, served: { kind }, namespace, name }: LiveWorkload,
   decision: Decision,
-  when: Pick<OutlookRequest, 'isRehearsed' | 'isNow'> = {},
+  when: Partial<Pick<OutlookRequest, 'isRehearsed' | 'isNow' | 'now'>> = {},
 ): Appraisal {
   const pods = cluster.podsOf(workloadKey(namespace, kind.kind, name)).filter(isActive);
   const mode = modeOf(namespace);
@@ -29,7 +29,18 @@ export function appraise(
     isInstalled: policySource === 'installed',
   };
   return {
-    profile: profileOf({ object, decision, namespace, facts, cluster, pods, ...reach, ...when }),
+    profile: profileOf({
+      object,
+      decision,
+      namespace,
+      facts,
+      cluster,
+      pods,
+      policy,
+      now: Date.now(),
+      ...reach,
+      ...when,
+    }),
     findings: weigh(decision.findings, object, kind, cluster.autoscalerOf(namespace, kind.kind, name)),
   };
 }

@@ -149,7 +149,7 @@ export class Outlooks {
       isEnforced: inventory.modeOf(namespace) === 'enforce',
     };
     const decision = object && decide({ ...request, source: 'live', object });
-    const profile = decision && profileOf({ ...request, object, decision, isToday: true });
+    const profile = decision && profileOf({ ...request, object, decision, now: Date.now(), isToday: true });
     if (!profile) return this.#forget(key);
 
     // The words are not needed, and without them most workloads' risks are equal.
@@ -185,11 +185,11 @@ export class Outlooks {
   #judge(key: string, about: StoredWorkload): void {
     const [judged, profile] = [this.judged.get(key), this.#profiles.get(key)];
     if (!judged || !profile) return;
-    const risks = risksOf(profile, 'today', this.#drains.of).map(({ code, event, outlook }) => ({
+    const risks = risksOf(profile, 'today', this.#drains.of).map(({ code, event, outlook, accepted }) => ({
       code,
       event,
       outlook,
-      isAccepted: false,
+      isAccepted: !!accepted,
     }));
     judged.risks = shared(risks) ?? risks;
 

@@ -4,6 +4,7 @@ import { type Foreseen, FULL_EFFORT, rehearse } from '../model/drain/rehearse.ts
 import type { ClusterState } from '../model/state/cluster.ts';
 import { isActive } from '../model/state/pod.ts';
 import { groupBy } from '../workload/json.ts';
+import { withAcceptance } from './acceptance.ts';
 import { gravestOfEach, oneNode, risksOfIncidents } from './drain.ts';
 import type { Profile, Variant, VariantProfile } from './profile.ts';
 import {
@@ -107,6 +108,10 @@ function under(event: Disruption, own: readonly PartialRisk[], { requests }: Var
 
 /** Every risk of one variant. */
 export function risksOf(profile: Profile, variant: Variant, drains?: Drains): Risk[] {
+  return foreseenRisks(profile, variant, drains).map((risk) => withAcceptance(risk, profile.acceptances));
+}
+
+function foreseenRisks(profile: Profile, variant: Variant, drains?: Drains): Risk[] {
   const { deploy, drain } = profile[variant];
   const ofDeploy = deploy ? under('deploy', deploy, profile[variant]) : [];
   if (!drain) return ofDeploy;

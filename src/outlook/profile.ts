@@ -4,6 +4,8 @@ import type { DrainedWorkload } from '../model/drain/plan.ts';
 import { holdTermsOf } from '../model/hold.ts';
 import { rollOf } from '../model/roll.ts';
 import type { Readable } from '../model/state/cluster.ts';
+import type { MatchedAcceptance } from '../policy/accepted.ts';
+import type { Policy } from '../policy/policy.ts';
 import { isClaimed } from '../rules/surge/hazards.ts';
 import { getIn } from '../workload/json.ts';
 import { allContainers } from '../workload/pod.ts';
@@ -11,6 +13,7 @@ import { whyQuotaRefuses } from '../workload/quota.ts';
 import { MalformedObjectError } from '../workload/shape.ts';
 import type { KubeObject } from '../workload/types.ts';
 import { readWorkload } from '../workload/workload.ts';
+import { acceptancesOf } from './acceptance.ts';
 import { assumedDrain } from './assumed-drain.ts';
 import { deployRisks } from './deploy.ts';
 import { risksOfIncidents, standingRisks } from './drain.ts';
@@ -21,6 +24,9 @@ import { type Context, type Subject, type WorkloadState, workloadStateOf } from 
 export interface OutlookRequest extends Context {
   readonly object: KubeObject;
   readonly decision: Pick<Decision, 'kind' | 'resolution' | 'findings' | 'result' | 'podTemplate'>;
+  /** For the risks that it accepts at the time `now`. */
+  readonly policy: Policy;
+  readonly now: number;
   /** The webhook acts on it already, so what it gives to Pods and evictions holds today. */
   readonly isEnforced?: boolean;
   /** Its namespace withdraws, or cannot opt in. */
@@ -49,6 +55,8 @@ export interface Profile extends Readonly<Record<Variant, VariantProfile>> {
   /** Its `workloadKey`. */
   readonly key: string;
   readonly subject: Subject;
+  /** The policy's accepted risks that match it. */
+  readonly acceptances: readonly MatchedAcceptance[];
   /** Its running pods are to be drained too. */
   readonly hasPods: boolean;
   /** A spread is yet to move its pods apart. */
@@ -92,6 +100,7 @@ export function profileOf(request: OutlookRequest): Profile | undefined {
     return {
       key: next.pod.owner,
       subject: next.subject,
+      acceptances: acceptancesOf(now, request.policy, request.now),
       today,
       planned,
       withHolds: mayGain ? { ...planned, ...drainOf(next, holdSeconds || USUAL_HOLD_SECONDS) } : planned,

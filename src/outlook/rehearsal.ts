@@ -4,6 +4,7 @@ import type { Drainer, DrainPlan } from '../model/drain/plan.ts';
 import { type Foreseen, type Rehearsed, rehearse, sparesNeeded } from '../model/drain/rehearse.ts';
 import type { ClusterState } from '../model/state/cluster.ts';
 import { groupBy } from '../workload/json.ts';
+import { withAcceptance } from './acceptance.ts';
 import { risksOfIncidents } from './drain.ts';
 import { type Drains, drainedIn } from './outlook.ts';
 import type { Profile, Variant } from './profile.ts';
@@ -23,6 +24,13 @@ export interface Blocker extends PartialRisk {
   readonly pod: string;
 }
 
+export interface BlockedNode {
+  readonly node: string;
+  readonly blockers: readonly Blocker[];
+  /** Every pod that blocks it does so by an accepted risk. One that could not be judged is not among `blockers`. */
+  readonly isAccepted?: boolean;
+}
+
 export interface Step {
   readonly nodes: readonly string[];
   readonly evictions: number;
@@ -33,7 +41,7 @@ export interface Step {
 export interface Rehearsal extends RehearsalRequest {
   readonly steps: readonly Step[];
   /** The nodes that will not empty, or may not. */
-  readonly blocked: readonly { readonly node: string; readonly blockers: readonly Blocker[] }[];
+  readonly blocked: readonly BlockedNode[];
   /** How many more spare nodes cure the lack of room. Undefined where we found no such number. */
   readonly sparesNeeded: number | undefined;
   /** The `workloadKey`s of all that it moves or meets. */
@@ -69,11 +77,11 @@ export function rehearsalOf(
 
   function blockerOf(incident: Foreseen): Blocker[] {
     const { owner, pod } = incident;
-    const subject = profiles.get(owner)?.subject;
+    const { subject, acceptances = [] } = profiles.get(owner) ?? {};
     const others = today.get(owner)?.filter(({ blocks }) => !blocks) ?? [];
     const found =
       subject && risksOfIncidents([incident, ...others], subject).find(({ outlook }) => outlook === 'stuck');
-    return found ? [{ ...found, workload: owner, pod }] : [];
+    return found ? [{ ...withAcceptance(found, acceptances), workload: owner, pod }] : [];
   }
   const blocking = groupBy(
     now.incidents.filter(({ blocks }) => blocks),
@@ -84,9 +92,10 @@ export function rehearsalOf(
   return {
     ...request,
     steps: stepsOf(state, batches, now.evictions),
-    blocked: nodes.flatMap((node) =>
-      blocking.has(node) ? { node, blockers: (blocking.get(node) ?? []).flatMap(blockerOf) } : [],
-    ),
+    blocked: nodes.flatMap((node) => {
+      const found = blocking.get(node)?.map(blockerOf);
+      return found ? { node, blockers: found.flat(), isAccepted: found.every(([blocker]) => blocker?.accepted) } : [];
+    }),
     sparesNeeded: lacksRoom ? sparesNeeded(state, plan, drainedIn(profiles, 'today')) : 0,
     affected: new Set([...moved.map(({ owner }) => owner), ...today.keys()]),
     drains: (key, variant) => [metIn(variant).get(key) ?? []],

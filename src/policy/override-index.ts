@@ -20,8 +20,11 @@ export interface MatchSubject {
   readonly images: readonly string[];
 }
 
+/** An override, or an accepted risk. */
+type Matching = Pick<Override, 'index' | 'match'>;
+
 interface Entry {
-  readonly override: Override;
+  readonly override: Matching;
   readonly matches: (subject: MatchSubject) => boolean;
 }
 
@@ -86,7 +89,7 @@ class LabelIndex {
   }
 }
 
-export class OverrideIndex {
+export class OverrideIndex<Item extends Matching = Override> {
   readonly #fields = {
     namespaces: new GlobIndex<Entry>(),
     kinds: new GlobIndex<Entry>(),
@@ -98,7 +101,7 @@ export class OverrideIndex {
   /** Overrides with nothing to file them under, such as a lone `NotIn`. Every request tests these. */
   readonly #unfiled: Bucket<Entry> = { demand: 0, items: [] };
 
-  constructor(overrides: readonly Override[]) {
+  constructor(overrides: readonly Item[]) {
     // Demand is known only once every override has asked, hence two passes.
     const asked = overrides.map((override) => ({ override, conditions: this.#conditionsOf(override.match) }));
     for (const { override, conditions } of asked) {
@@ -109,10 +112,10 @@ export class OverrideIndex {
   }
 
   /** In file order. */
-  matching(subject: MatchSubject): Override[] {
-    const matched = new Set<Override>();
+  matching(subject: MatchSubject): Item[] {
+    const matched = new Set<Item>();
     for (const bucket of this.#bucketsReachedBy(subject)) {
-      for (const entry of bucket.items) if (entry.matches(subject)) matched.add(entry.override);
+      for (const entry of bucket.items) if (entry.matches(subject)) matched.add(entry.override as Item);
     }
     return [...matched].sort((left, right) => left.index - right.index);
   }

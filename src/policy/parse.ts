@@ -6,6 +6,7 @@ import { KNOWN_KINDS } from '../workload/kinds.ts';
 import { crossFaults } from './cross-checks.ts';
 import { BUILT_IN_POLICY, type Override, type Policy } from './policy.ts';
 import { formatKey, PolicyError } from './policy-error.ts';
+import { mildestOutlook } from './risk-codes.ts';
 import { documentSchema, type PolicyDocument } from './schema/document.ts';
 import { findFaults } from './schema/faults.ts';
 import { toKind } from './schema/kinds.ts';
@@ -16,7 +17,7 @@ import { readYaml, type YamlSource } from './yaml-source.ts';
 
 export { PolicyError } from './policy-error.ts';
 
-const TOP_SECTIONS: readonly Path[] = [['defaults'], ['overrides'], ['kinds']];
+const TOP_SECTIONS: readonly Path[] = [['defaults'], ['overrides'], ['kinds'], ['accepted']];
 
 function withoutNulls(value: unknown, paths: readonly Path[]): unknown {
   if (!isObject(value)) return value;
@@ -69,6 +70,13 @@ function compile(document: PolicyDocument, source: YamlSource): Policy {
   return {
     defaults,
     overrides,
+    accepted: (document.accepted ?? []).map((entry, index) => ({
+      ...entry,
+      index,
+      line: source.lineOf(['accepted', index]),
+      match: toMatch(entry.match),
+      outlook: entry.outlook ?? mildestOutlook(entry.risk),
+    })),
     kinds: [...(document.kinds ?? []).map(toKind), ...KNOWN_KINDS],
     drains: distinctDrains(layers),
     usesPodTarget: layers.some((layer) => layer.target === 'pod'),

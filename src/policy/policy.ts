@@ -1,6 +1,7 @@
 import type { DrainSetting } from '../rules/shutdown/settings.ts';
 import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
 import type { LabelRequirement } from '../workload/label-selector.ts';
+import type { Outlook, RiskCode } from './risk-codes.ts';
 import { BUILT_IN_SETTINGS, type Settings, type SettingsLayer } from './settings.ts';
 
 /** Every condition that is present must hold. Within a list, one item is enough, but all of a selector must hold. */
@@ -21,11 +22,23 @@ export interface Override {
   readonly settings: SettingsLayer;
 }
 
+/** An entry of `accepted`. */
+export interface Acceptance extends Pick<Override, 'index' | 'line' | 'match'> {
+  readonly risk: RiskCode;
+  /** The gravest that it accepts. */
+  readonly outlook: Outlook;
+  readonly reason: string;
+  /** Its last day, in UTC. */
+  readonly until?: string | undefined;
+}
+
 /** A checked policy, ready for matching. */
 export interface Policy {
   readonly defaults: Settings;
   /** In file order. */
   readonly overrides: readonly Override[];
+  /** In file order. Admission never reads them. */
+  readonly accepted: readonly Acceptance[];
   /** The kinds that the policy declares, then the known ones. */
   readonly kinds: readonly Kind[];
   /** Every distinct drain setting in the policy, whatever it matches. */
@@ -42,6 +55,7 @@ export const POLICY_KIND = 'Policy';
 export const BUILT_IN_POLICY: Policy = {
   defaults: BUILT_IN_SETTINGS,
   overrides: [],
+  accepted: [],
   kinds: KNOWN_KINDS,
   drains: [],
   usesPodTarget: false,

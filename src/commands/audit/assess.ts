@@ -1,5 +1,6 @@
 /** What the webhook's own `decide` made of one workload, as an entry of the report. */
 import type { Decision, DecisionRequest } from '../../engine/decision.ts';
+import { reportedName } from '../../outlook/acceptance.ts';
 import type { Settings } from '../../policy/settings.ts';
 import { changesBetween } from '../../report/changes.ts';
 import type { Status, WorkloadReport } from '../../report/report.ts';
@@ -30,7 +31,7 @@ export function assess(request: Pick<DecisionRequest, 'object' | 'mode'>, decisi
   const entry: WorkloadReport = {
     apiVersion: String(object.apiVersion),
     kind: kind.kind,
-    name: String(object.metadata?.name ?? object.metadata?.generateName ?? '(no name)'),
+    name: reportedName(object),
     status: statusOf(decision, changes.length > 0, webhookActs),
     findings: findingsOf(decision, webhookActs),
     changes,

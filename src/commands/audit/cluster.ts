@@ -133,7 +133,7 @@ interface Audited {
 }
 
 /** The pods of Jobs, of operators and of no controller are drained like any other. */
-function* otherPods({ samples, state, session, selector, rehearsal }: Context): Generator<Audited> {
+function* otherPods({ samples, state, session, selector, rehearsal, now }: Context): Generator<Audited> {
   for (const [key, sample] of selector === undefined ? samples : []) {
     const pods = state.podsOf(key).filter((pod) => isActive(pod) && isDrained(pod));
     const namespace = pods[0]?.namespace;
@@ -144,6 +144,8 @@ function* otherPods({ samples, state, session, selector, rehearsal }: Context): 
       decision,
       namespace,
       facts: session.facts,
+      policy: session.policy,
+      now,
       cluster: state,
       pods,
       isRehearsed: !!rehearsal,
@@ -177,6 +179,7 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<A
   const reached = isExcluded ? { ...decision, result: object, findings: [], podTemplate: undefined } : decision;
   const { profile, findings } = appraise(around.session, around.state, workload, reached, {
     isRehearsed: !!around.rehearsal,
+    now: around.now,
   });
   const assessment = assess(request, isExcluded ? decision : { ...decision, findings });
   if (!assessment) return undefined;

@@ -57,6 +57,7 @@ async function runAudit(paths: readonly string[], flags: AuditFlags, toolVersion
 async function fromFiles(paths: readonly string[], flags: AuditFlags, progress: ProgressLine): Promise<Gathered> {
   const policy = readPolicyFile(flags.policy);
   const facts = factsFromFlags(flags);
+  const now = Date.now();
   async function* files() {
     let count = 0;
     for await (const file of readManifests(paths)) {
@@ -76,7 +77,7 @@ async function fromFiles(paths: readonly string[], flags: AuditFlags, progress: 
       `Assuming ${describeFacts(facts)}, and no quota but those in the files.`,
       'The outlook takes the files for all that there is, and assumes spare nodes.',
     ],
-    ...(await auditFiles(files(), { policy, facts, namespace: flags.namespace })),
+    ...(await auditFiles(files(), { policy, facts, now, namespace: flags.namespace })),
   };
 }
 

@@ -33,6 +33,7 @@ import { countPods, type Found, readNeighbours } from './file-neighbours.ts';
 export interface FileAuditOptions {
   readonly policy: Policy;
   readonly facts: ClusterFacts;
+  readonly now: number;
   /** For manifests that name none. */
   readonly namespace: string | undefined;
 }

@@ -5,6 +5,7 @@ import type { LiveWorkload } from '../../cluster/workloads.ts';
 import type { Decision } from '../../engine/decision.ts';
 import type { FieldAuthor } from '../../engine/field-authors.ts';
 import { isPaused } from '../../model/pace.ts';
+import { riskWords } from '../../outlook/acceptance.ts';
 import type { WorkloadOutlook } from '../../outlook/outlook.ts';
 import { DISRUPTIONS } from '../../outlook/risks.ts';
 import type { Resolution } from '../../policy/annotations.ts';
@@ -114,7 +115,7 @@ function outlookLines(outlook: WorkloadOutlook | undefined): string[] {
       outlook.today[event] === outlook[event] ? '' : ` with the policy's values, and ${outlook.today[event]} today`;
     const rows = outlook.risks
       .filter((risk) => risk.event === event)
-      .map((risk) => [risk.outlook, risk.code, risk.message]);
+      .map((risk) => [risk.outlook, risk.code, riskWords(risk)]);
     return [`  A ${event}: ${outlook[event]}${today}`, ...table(rows).map((line) => `  ${line}`)];
   });
 }

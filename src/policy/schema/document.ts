@@ -4,6 +4,7 @@ import { allowing, choice, optional } from '../../rules/schema-parts.ts';
 import { isObject, type JsonObject } from '../../workload/json.ts';
 import { POLICY_API_VERSION, POLICY_KIND } from '../policy.ts';
 import { BUILT_IN_SETTINGS } from '../settings.ts';
+import { acceptanceSchema } from './accepted.ts';
 import { kindSchema } from './kinds.ts';
 import { matchSchema } from './match.ts';
 import { settingsSchema } from './settings.ts';
@@ -24,6 +25,10 @@ export const documentSchema = z.strictObject({
   kinds: optional(
     'Custom resources to treat as workloads, each by its group, kind and paths.',
     allowing('a list of kinds, each starting with "- group:"', z.array(kindSchema)),
+  ),
+  accepted: optional(
+    'Known risks that fail no gate. Each has match, risk and reason, and may have outlook and until.',
+    allowing('a list of accepted risks, each starting with "- match:"', z.array(acceptanceSchema)),
   ),
 });
 
@@ -54,7 +59,7 @@ export function defaultPolicyText(): string {
     '# The built-in policy. Every key is optional: keep only those that you change.',
     `apiVersion: ${POLICY_API_VERSION}`,
     `kind: ${POLICY_KIND}`,
-    ...commentedLines({ defaults: BUILT_IN_SETTINGS, overrides: [], kinds: [] }, policyJsonSchema(), ''),
+    ...commentedLines({ defaults: BUILT_IN_SETTINGS, overrides: [], kinds: [], accepted: [] }, policyJsonSchema(), ''),
     '',
   ].join('\n');
 }

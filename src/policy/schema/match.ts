@@ -1,4 +1,4 @@
-/** An override's `match`. */
+/** The `match` of an override, or of an accepted risk. */
 
 import * as z from 'zod';
 import { allowing, choice, labelKey, optional, someOf, text } from '../../rules/schema-parts.ts';

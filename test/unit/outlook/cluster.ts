@@ -81,7 +81,7 @@ export function foresee({
   });
 
   const policy = parsePolicy(policyText({ defaults }), 'policy.yaml');
-  const around = { namespace, facts: { ...ASSUMED_FACTS, ...facts } };
+  const around = { namespace, policy, now: 0, facts: { ...ASSUMED_FACTS, ...facts } };
   const profiles = running.map(({ object, pods, sample }) => {
     const subject = kindNamed(object.kind)
       ? { object, decision: decide({ ...around, object, source: 'file', policy }) }

@@ -54,7 +54,7 @@ async function audit(neighbours) {
   async function* files() {
     yield manifestFileOf('all.yaml', Buffer.from(`---\n${text}`));
   }
-  return auditFiles(files(), { policy: parsePolicy('', ''), facts: ASSUMED_FACTS, namespace: undefined });
+  return auditFiles(files(), { policy: parsePolicy('', ''), facts: ASSUMED_FACTS, now: 0, namespace: undefined });
 }
 
 async function expectAnOutlook(neighbours) {

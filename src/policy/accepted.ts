@@ -1,0 +1,21 @@
+/** Which of a policy's accepted risks are about a workload, and whether they still hold. */
+import { type MatchSubject, OverrideIndex } from './override-index.ts';
+import type { Acceptance, Policy } from './policy.ts';
+
+export interface MatchedAcceptance extends Acceptance {
+  readonly isExpired: boolean;
+}
+
+export function hasExpired({ until }: Acceptance, now: number): boolean {
+  return until !== undefined && now > Date.parse(`${until}T23:59:59.999Z`);
+}
+
+/** Built when first asked for, which the webhook never does. */
+const indexes = new WeakMap<Policy, OverrideIndex<Acceptance>>();
+
+/** In file order. */
+export function acceptancesFor(policy: Policy, subject: MatchSubject, now: number): MatchedAcceptance[] {
+  const index = indexes.get(policy) ?? new OverrideIndex(policy.accepted);
+  indexes.set(policy, index);
+  return index.matching(subject).map((entry) => ({ ...entry, isExpired: hasExpired(entry, now) }));
+}
