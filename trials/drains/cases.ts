@@ -1,0 +1,35 @@
+/** Trials that once failed, by what each shows. To add one, paste the JSON that a failure prints. */
+import type { DrainTrial, Step } from './trial.ts';
+
+const drain: Step = { do: 'drain', client: 'kubectl', node: 0 };
+
+export const CASES: Record<string, DrainTrial> = {
+  'one replica with anti-affinity stays up through a drain that is abandoned and repeated': {
+    layout: [1],
+    spare: 3,
+    hasAntiAffinity: true,
+    steps: [drain, { do: 'abandon', uncordon: true }, drain],
+  },
+  'two drains that overlap cost no ready pod': {
+    layout: [1, 2],
+    spare: 5,
+    steps: [drain, { do: 'drain', client: 'karpenter', node: 1 }],
+  },
+  'a deploy during a hold finishes, and costs no ready pod': {
+    layout: [1, 2],
+    spare: 5,
+    steps: [
+      { do: 'drain', client: 'cluster-autoscaler', node: 0 },
+      { do: 'deploy', release: 'good' },
+    ],
+  },
+  'a probe that fails during a hold does not block the drain': {
+    layout: [3],
+    spare: 1,
+    budgets: [{ maxUnavailable: 1 }],
+    steps: [
+      { do: 'drain', client: 'cluster-autoscaler', node: 0 },
+      { do: 'fail-probe', seconds: 1 },
+    ],
+  },
+};
