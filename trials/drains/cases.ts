@@ -32,4 +32,9 @@ export const CASES: Record<string, DrainTrial> = {
       { do: 'fail-probe', seconds: 1 },
     ],
   },
+  'scaling down in a drain with no room costs no more ready pods than in the twin': {
+    layout: [1, 2],
+    spare: 0,
+    steps: [drain, { do: 'scale', to: 2 }],
+  },
 };

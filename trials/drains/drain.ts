@@ -139,7 +139,11 @@ export class Drain {
     const { name, namespace, uid } = pod.metadata;
     const deleteOptions = this.client === 'karpenter' ? { preconditions: { uid } } : undefined;
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions };
-    const { status } = await this.#stage.write(() => side.api.request('POST', `${pathOf(pod)}/eviction`, eviction));
+    const { status, text } = await this.#stage.write(() =>
+      side.api.request('POST', `${pathOf(pod)}/eviction`, eviction),
+    );
+    // A busy machine has kept the webhook from deciding. The next step must not overtake that decision.
+    if (this.isDraining && text.includes('still checking')) return this.#evict(pod);
     // The first answer may have detached the pod.
     if (status === 201 || this.rounds === 0) side.touch();
     return status;
