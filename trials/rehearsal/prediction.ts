@@ -15,7 +15,7 @@ export interface Prediction {
 const isGrave = ({ outlook }: KubeObject): boolean => outlook === 'outage' || outlook === 'stuck';
 
 /** An audit takes a core for a second, and many at once would starve the control plane. */
-const queues: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
+const queues: Promise<unknown>[] = Array(5).fill(Promise.resolve());
 
 function inTurn<Result>(run: () => Promise<Result>): Promise<Result> {
   const result = (queues.shift() as Promise<unknown>).then(run, run);

@@ -2,7 +2,7 @@
 import { requirementsOf } from '../../workload/label-selector.ts';
 import type { UsedQuota } from '../../workload/quota.ts';
 import type { KubeObject, LabelSelector, Optional, StringMap } from '../../workload/types.ts';
-import { type Budget, needsReplicaCount, statusFor } from '../budget.ts';
+import { type Budget, needsReplicaCount, statusFor, withHealthy } from '../budget.ts';
 import type { BoundVolume } from '../fit.ts';
 import { Placement } from '../placement.ts';
 import type { LoadBalancer } from './load-balancers.ts';
@@ -178,7 +178,9 @@ export class ClusterState {
     if (budget.status) return budget;
     const { total, ready, unscaled } = this.tallyOf(namespace, budget);
     const cannotCount = budget.cannotCount || (unscaled && needsReplicaCount(budget));
-    return { ...budget, cannotCount, status: statusFor(budget, total, ready) };
+    // With no count, its controller writes no status, and so not even a pod that is not ready goes free.
+    const counted = { ...budget, cannotCount, status: cannotCount ? undefined : statusFor(budget, total, ready) };
+    return withHealthy(counted, ready);
   }
 
   quotasOf(namespace: string): UsedQuota[] {
