@@ -166,6 +166,7 @@ function drainedOf(workload: WorkloadState, holdSeconds: number): DrainedWorkloa
             whyNoExtraPod: terms.whyNoExtraPod ?? whyQuotaRefuses(cluster.quotasOf(namespace), spec, replicas),
           }
         : undefined,
+    replicas,
     readySeconds: Math.max(0, ...delays),
     nodeName: spec.nodeName,
     isRefusedPods: rollOf(object, kind).isRefusedPods,

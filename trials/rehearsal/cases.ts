@@ -30,6 +30,15 @@ export const CASES: Record<string, Case> = {
     apps: [web(2)],
     observed: ['fine'],
   },
+  'a StatefulSet creates its missing pod once the unready one is replaced, and so meets its budget': {
+    ...USUAL,
+    nodes: nodes(500, 500, 500),
+    apps: [web(2, { kind: 'StatefulSet', unready: 'one' })],
+    budgets: [{ minAvailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', apps: [0] }],
+    drained: 3,
+    atOnce: 1,
+    observed: ['fine'],
+  },
   "a budget that cannot count an operator's pods keeps the unready one too": {
     ...USUAL,
     nodes: nodes(500, 500, 500),

@@ -54,7 +54,7 @@ async function play(stage: Stage, cluster: Cluster, trial: RehearsalTrial): Prom
   ];
   return {
     failures: comparisons.filter(isMissed).map(told),
-    story: [...falseAlarms, ...story],
+    story: [...falseAlarms, ...story, ...comparisons.map(told)],
     seen: seen.filter((what) => what !== false),
     comparisons,
   };
@@ -65,7 +65,7 @@ const installs = new WeakMap<Stage, Promise<void>>();
 export const rehearsal: Suite<RehearsalTrial> = {
   stage: { defaults: DEFAULTS },
   // Each audit reads every cluster on the control plane.
-  atOnce: 16,
+  atOnce: 12,
   draw: drawTrial,
   async play(stage, trial) {
     if (!installs.has(stage)) installs.set(stage, installHolds(stage.plane, policyText({ defaults: DEFAULTS })));

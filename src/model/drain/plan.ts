@@ -21,6 +21,7 @@ export interface DrainPlan {
 export interface DrainedWorkload {
   /** Absent where its evictions are not held. */
   readonly hold?: HoldTerms | undefined;
+  readonly replicas?: number;
   /** The least time that a new pod takes to turn ready. */
   readonly readySeconds?: number;
   /** Its template names the node. */

@@ -27,6 +27,7 @@ type Obstacle = Pick<Incident, 'is' | 'detail'>;
 const ENOUGH_FITTING = 24;
 const ENOUGH_TRIED = 100;
 const UNCREATED = { is: 'unstarted', since: 0 } as const;
+const UNBORN = { node: undefined, phase: 'Pending', trouble: UNCREATED, readySince: undefined, hold: undefined };
 
 const ordinalOf = ({ name }: PodState): number => Number(/\d+$/.exec(name)?.[0]);
 
@@ -81,21 +82,9 @@ export class Replacements {
   }
 
   replace(pod: PodState, node: string): void {
-    const { draft, choices, workloadOf } = this.#run;
+    const { choices, workloadOf } = this.#run;
     const name = workloadOf(pod.owner).podManagement ? pod.name : `${pod.name}+${++this.#count}`;
-    const fresh = {
-      ...pod,
-      name,
-      node: undefined,
-      phase: 'Pending',
-      trouble: UNCREATED,
-      readySince: undefined,
-      hold: undefined,
-    };
-    const slot = { pod: fresh, replaces: { node }, isHealthy: !pod.trouble || choices.cures() };
-    draft.add(slot);
-    this.waiting.set(slot, undefined);
-    if (choices.placesAtOnce()) this.place([slot]);
+    this.#create({ pod: { ...pod, ...UNBORN, name }, replaces: { node }, isHealthy: !pod.trouble || choices.cures() });
   }
 
   /** Why its controller cannot create it now. */
@@ -145,20 +134,40 @@ export class Replacements {
 
   /** Returns whether any changed. */
   start(): boolean {
-    const before = this.starting.size;
-    for (const slot of this.starting.keys()) {
+    let hasChanged = false;
+    for (const slot of [...this.starting.keys()]) {
       const claim = this.#claimInUse(slot);
       if (claim) {
         this.starting.set(slot, { is: 'volume-in-use', detail: claim });
         continue;
       }
       this.starting.delete(slot);
+      hasChanged = true;
       const health = slot.isHealthy
         ? { trouble: undefined, readySince: 0 }
         : { trouble: { is: 'unready', since: 0 } as const };
       this.#run.draft.update(slot, { phase: 'Running', ...health });
+      this.#createNextAfter(slot.pod);
     }
-    return this.starting.size < before;
+    return hasChanged;
+  }
+
+  /** A StatefulSet that has waited for a pod goes on to those that it has not created yet. */
+  #createNextAfter(pod: PodState): void {
+    const { draft, workloadOf } = this.#run;
+    const { podManagement, replicas = 0 } = workloadOf(pod.owner);
+    const slots = draft.slotsOf(pod.owner);
+    if (podManagement !== 'OrderedReady' || slots.size >= replicas || draft.readyOf(pod.owner) < slots.size) return;
+    const last = Math.max(...[...slots].map((each) => ordinalOf(each.pod)));
+    const name = pod.name.replace(/\d+$/, `${last + 1}`);
+    const claims = pod.claims.map((claim) => claim.replace(pod.name, name));
+    this.#create({ pod: { ...pod, ...UNBORN, name, claims }, isHealthy: true });
+  }
+
+  #create(slot: Slot): void {
+    this.#run.draft.add(slot);
+    this.waiting.set(slot, undefined);
+    if (this.#run.choices.placesAtOnce()) this.place([slot]);
   }
 
   forget(slot: Slot): void {

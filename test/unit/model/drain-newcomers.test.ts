@@ -89,3 +89,16 @@ it('may place a pod beside a partner that is not evicted yet, and so in the way 
   ]);
   expect(met(state, planOf([['a']]), 'pending')).toEqual(['web can']);
 });
+
+it('lets a StatefulSet create its missing pods, once the one that it waited for is ready', () => {
+  const state = clusterOf({ a: ['1', 1] }, [
+    ['db', undefined, 1],
+    ['web', 'a', 1],
+  ]);
+  const pending = (replicas) => {
+    const workloadOf = (owner) => (owner.endsWith('db') ? { podManagement: 'OrderedReady', replicas } : {});
+    return rehearse(state, planOf([['a']], { spare: 2 }), workloadOf).incidents.filter(({ is }) => is === 'pending');
+  };
+  expect(pending(1)).toEqual([]);
+  expect(pending(2)).toMatchObject([{ pod: 'web-1', isCertain: false }]);
+});
