@@ -10,6 +10,7 @@ import { NodeDrains, outlookOf, type WorkloadOutlook } from '../outlook/outlook.
 import { type OutlookRequest, type Profile, profileOf } from '../outlook/profile.ts';
 
 export interface Appraisal {
+  readonly request: OutlookRequest;
   readonly profile: Profile | undefined;
   readonly findings: readonly WeighedFinding[];
 }
@@ -28,19 +29,10 @@ export function appraise(
     isOutOfReach: mode === 'withdraw' || mode === 'excluded',
     isInstalled: policySource === 'installed',
   };
+  const request = { object, decision, namespace, facts, cluster, pods, policy, now: Date.now(), ...reach, ...when };
   return {
-    profile: profileOf({
-      object,
-      decision,
-      namespace,
-      facts,
-      cluster,
-      pods,
-      policy,
-      now: Date.now(),
-      ...reach,
-      ...when,
-    }),
+    request,
+    profile: profileOf(request),
     findings: weigh(decision.findings, object, kind, cluster.autoscalerOf(namespace, kind.kind, name)),
   };
 }

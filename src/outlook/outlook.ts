@@ -45,10 +45,13 @@ export const drainedIn =
 export class NodeDrains {
   readonly #state: ClusterState;
   readonly #profiles: ReadonlyMap<string, Profile>;
+  readonly #effort: number;
   /** By node, then by whose evictions are held, then by workload. */
   readonly #played = new Map<string, Map<string, Map<string, Foreseen[]>>>();
 
-  constructor(state: ClusterState, profiles: ReadonlyMap<string, Profile>) {
+  /** `effort` is shared out among the nodes. */
+  constructor(state: ClusterState, profiles: ReadonlyMap<string, Profile>, effort = FULL_EFFORT) {
+    this.#effort = effort;
     this.#state = state;
     this.#profiles = profiles;
   }
@@ -85,7 +88,7 @@ export class NodeDrains {
         state,
         oneNode(node, state.hasAutoscaler),
         workloadOf,
-        FULL_EFFORT / state.nodes.size,
+        this.#effort / state.nodes.size,
       );
       byHeld.set(
         held,

@@ -68,30 +68,18 @@ const USUAL_HOLD_SECONDS = 90;
 
 /** Undefined for a workload with no pod template of its own, or none that can be read yet. */
 export function profileOf(request: OutlookRequest): Profile | undefined {
-  const { object, decision, isEnforced = false, isOutOfReach = false, isInstalled = false, ...context } = request;
-  const { kind, resolution, findings, result, podTemplate } = decision;
+  const { object, decision, cluster, isEnforced = false, isOutOfReach = false, isInstalled = false } = request;
+  const { kind, resolution, findings } = decision;
   if (!kind || !resolution) return undefined;
   const { settings } = resolution;
-  const stateOf = (version: KubeObject, isReached: boolean): WorkloadState | undefined => {
-    const workload = readWorkload(version, kind);
-    const template = isReached && podTemplate;
-    return (
-      workload &&
-      workloadStateOf(template ? { ...workload, template } : workload, context, {
-        settings,
-        findings,
-        onPod: !!template,
-      })
-    );
-  };
   try {
-    const now = stateOf(object, isEnforced);
+    const now = stateOf(request, object, isEnforced);
     // Nodes are drained now, before any value that waits has come.
-    const isToday = context.isRehearsed || request.isToday;
-    const next = isToday ? now : stateOf(result, !isOutOfReach);
+    const isToday = request.isRehearsed || request.isToday;
+    const next = isToday ? now : plannedStateOf(request);
     if (!now || !next) return undefined;
     const { holdSeconds } = settings.eviction;
-    const holdsWork = context.cluster.holdService !== undefined;
+    const holdsWork = cluster.holdService !== undefined;
     const today = variantOf(now, isEnforced && holdsWork ? holdSeconds : 0);
     const plannedSeconds = isOutOfReach || (isInstalled && !holdsWork) ? 0 : holdSeconds;
     const planned = isToday ? today : variantOf(next, plannedSeconds);
@@ -105,13 +93,27 @@ export function profileOf(request: OutlookRequest): Profile | undefined {
       planned,
       withHolds: mayGain ? { ...planned, ...drainOf(next, holdSeconds || USUAL_HOLD_SECONDS) } : planned,
       hasPods: !!planned.drain && hasRunningPods(next),
-      willSpread: spreads && !context.isRehearsed && next.nodes > 1,
+      willSpread: spreads && !request.isRehearsed && next.nodes > 1,
     };
   } catch (error) {
     if (error instanceof MalformedObjectError) return undefined;
     throw error;
   }
 }
+
+/** `isReached`: its Pods get what the policy gives to Pods. */
+function stateOf(request: OutlookRequest, version: KubeObject, isReached: boolean): WorkloadState | undefined {
+  const { kind, resolution, findings, podTemplate } = request.decision;
+  const workload = kind && readWorkload(version, kind);
+  if (!workload || !resolution) return undefined;
+  const template = isReached && podTemplate;
+  const given = { settings: resolution.settings, findings, onPod: !!template };
+  return workloadStateOf(template ? { ...workload, template } : workload, request, given);
+}
+
+/** With the policy's values in place. */
+export const plannedStateOf = (request: OutlookRequest): WorkloadState | undefined =>
+  stateOf(request, request.decision.result, !request.isOutOfReach);
 
 const hasRunningPods = ({ pods = [], cluster }: WorkloadState): boolean =>
   pods.some(({ node = '' }) => cluster.nodes.has(node));

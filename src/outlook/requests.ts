@@ -13,7 +13,8 @@ import {
   sleepOf,
 } from '../rules/shutdown/owner-shutdown.ts';
 import { graceWithSleep } from '../rules/shutdown/room.ts';
-import { serves } from '../rules/shutdown/sleep.ts';
+import { NATIVE_SLEEP_MINOR_VERSION, serves } from '../rules/shutdown/sleep.ts';
+import { type JsonObject, setIn } from '../workload/json.ts';
 import { ANNOTATIONS } from '../workload/names.ts';
 import {
   type Container,
@@ -30,12 +31,11 @@ export function requestRisks(workload: WorkloadState): PartialRisk[] {
   const template = withLeadingSleeps(workload.template);
   const input = { ...workload.input, template };
   const containers = [...template.spec.containers, ...nativeSidecars(template.spec)];
-  const services = cluster.servicesOf(namespace, (workload.pods?.[0] ?? workload.pod).labels);
+  const services = servicesOf(workload);
   const mayLackServices = workload.mayLackServices || cluster.isDenied('services', namespace);
   const isServing = services.length > 0 || (mayLackServices && containers.some(serves));
   const served = behind(services, containers);
-  const balancers = services.flatMap(({ name }) => cluster.balancerOf(namespace, name) ?? []);
-  const [balancer] = balancers.sort((left, right) => right.sleepSeconds - left.sleepSeconds);
+  const balancer = slowestBalancer(workload);
 
   const owner = readOwnerShutdown(input, settings.shutdown);
   const grace = input.writtenGrace ?? KUBERNETES_GRACE_SECONDS;
@@ -68,6 +68,15 @@ export function requestRisks(workload: WorkloadState): PartialRisk[] {
     balancer && missingGate(workload, balancer),
     sidecar && risk('sidecar-stops-first', sidecar.fact, sidecar.advice),
   ].filter((found) => !!found);
+}
+
+const servicesOf = ({ cluster, namespace, pod, pods }: WorkloadState): Service[] =>
+  cluster.servicesOf(namespace, (pods?.[0] ?? pod).labels);
+
+function slowestBalancer(workload: WorkloadState): LoadBalancer | undefined {
+  return servicesOf(workload)
+    .flatMap(({ name }) => workload.cluster.balancerOf(workload.namespace, name) ?? [])
+    .sort((left, right) => right.sleepSeconds - left.sleepSeconds)[0];
 }
 
 /** Commands that close the program's listener, at the start of a hook. A signal such as USR1 may only begin a drain. */
@@ -161,6 +170,28 @@ function lagAdvice(workload: WorkloadState, owner: OwnerShutdown, now: number, w
   return hasFinding(workload, 'sleep-owner-hook')
     ? `raise its preStop sleep to ${wanted}s${graces || ' or more'}`
     : `set the annotation ${ANNOTATIONS.sleepSeconds}: "${wanted}"${graces || ', or more'}`;
+}
+
+/** The advice on a sleep, as a change to the workload. None beside an owner's hook, or a probe's own grace period. */
+export function sleepChange(workload: WorkloadState): JsonObject | undefined {
+  const { kind, input, settings, template, facts } = workload;
+  const { containers } = template.spec;
+  const probes = containers.flatMap(({ livenessProbe, startupProbe }) => [livenessProbe, startupProbe]);
+  if (probes.some((probe) => probe?.terminationGracePeriodSeconds != null)) return undefined;
+  if (facts.minorVersion < NATIVE_SLEEP_MINOR_VERSION || hasFinding(workload, 'sleep-owner-hook')) return undefined;
+  const seconds = wantedSleep(workload, slowestBalancer(workload));
+  const now = Math.max(...containers.map((container) => sleepOf(container) ?? 0));
+  const had = (input.writtenGrace ?? KUBERNETES_GRACE_SECONDS) - now;
+  const { drain } = readOwnerShutdown(input, settings.shutdown);
+  const grace = { terminationGracePeriodSeconds: graceWithSleep(settings.shutdown, seconds, had, drain) };
+  const inPod = (spec: JsonObject): JsonObject => setIn({}, [...kind.template, 'spec'], spec);
+  if (!containers.some(hasHook)) {
+    const lifecycle = { preStop: { sleep: { seconds } } };
+    return inPod({ ...grace, containers: containers.map(({ name }) => ({ name, lifecycle })) });
+  }
+  // The sleep is ours, and stays so.
+  const metadata = { annotations: { [ANNOTATIONS.sleepSeconds]: String(seconds) } };
+  return { metadata, ...(hasOwnersGrace(workload) && inPod(grace)) };
 }
 
 function lag(

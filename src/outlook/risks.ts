@@ -1,5 +1,6 @@
 /** A risk that a workload runs. The codes are in `policy/`, since a policy names those that it accepts. */
 import { OUTLOOKS, type Outlook, RISKS, type RiskCode } from '../policy/risk-codes.ts';
+import type { Patch } from './patch.ts';
 
 export { OUTLOOKS, type Outlook, RISKS, type RiskCode };
 
@@ -9,6 +10,8 @@ export type Disruption = (typeof DISRUPTIONS)[number];
 export interface Remedy {
   /** What to do, in one line that names the field or annotation. */
   readonly summary: string;
+  /** To be applied together. The model has done so, and seen the risk go with no graver one coming. */
+  readonly patches?: readonly Patch[];
 }
 
 export interface Risk {

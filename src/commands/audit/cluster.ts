@@ -5,7 +5,7 @@ import { type ClusterReading, readClusterState } from '../../cluster/read-state.
 import type { Session } from '../../cluster/session.ts';
 import { type Denial, groupDenials, type LiveWorkload, listWorkloads } from '../../cluster/workloads.ts';
 import { decide } from '../../engine/decide.ts';
-import type { DecisionRequest } from '../../engine/decision.ts';
+import type { Decision, DecisionRequest } from '../../engine/decision.ts';
 import { staleEnv } from '../../engine/healing.ts';
 import type { Patience } from '../../guard/stall.ts';
 import { isDrained } from '../../model/drain/drainers.ts';
@@ -15,6 +15,7 @@ import { asWorkload } from '../../outlook/other-pods.ts';
 import { NodeDrains, outlookOf } from '../../outlook/outlook.ts';
 import { type Profile, profileOf } from '../../outlook/profile.ts';
 import { type Rehearsal, type RehearsalRequest, rehearsalOf } from '../../outlook/rehearsal.ts';
+import { type Trial, trialsOf, withPatches } from '../../outlook/remedies.ts';
 import type { Settings } from '../../policy/settings.ts';
 import { type Gap, keyOf, type Report, type WorkloadReport } from '../../report/report.ts';
 import { type Finding, finding } from '../../rules/finding.ts';
@@ -38,6 +39,7 @@ export interface ClusterAuditOptions extends Patience {
   readonly rehearsal?: RehearsalRequest | undefined;
   /** Whether the format shows them. They are most of what a workload's entry holds. */
   readonly keepsChanges: boolean;
+  readonly showsPatches?: boolean;
   /** Called for each object read, with the count so far. */
   readonly onProgress: (what: string, count: number) => void;
   /** Called when all is read. */
@@ -72,13 +74,14 @@ export async function auditCluster(session: Session, options: ClusterAuditOption
   /** Those with running pods wait until every workload that shares their nodes is known. */
   const waiting: Audited[] = [];
   let asksForHolds = false;
-  function take({ entry, profile, holdSeconds }: Audited): void {
+  function take({ entry, profile, trials, holdSeconds }: Audited): void {
     asksForHolds ||= !!holdSeconds;
     const small = options.keepsChanges ? entry : { ...entry, changes: [] };
     if (profile?.hasPods || (options.rehearsal && state.podsOf(keyOf(entry)).length > 0)) {
       if (profile) profiles.set(profile.key, profile);
-      waiting.push({ entry: small, profile });
-    } else if (!options.rehearsal) entries.add({ ...small, outlook: profile && outlookOf(profile) });
+      waiting.push({ entry: small, profile, trials });
+    } else if (!options.rehearsal)
+      entries.add({ ...small, outlook: profile && withPatches(outlookOf(profile), trials) });
   }
   const unreadable: Gap[] = [];
   let count = 0;
@@ -99,9 +102,9 @@ export async function auditCluster(session: Session, options: ClusterAuditOption
   options.onPlay();
   const played = options.rehearsal && rehearsalOf(state, profiles, options.rehearsal);
   const drains = played?.drains ?? new NodeDrains(state, profiles).of;
-  for (const { entry, profile } of waiting) {
+  for (const { entry, profile, trials } of waiting) {
     if (played?.affected.has(keyOf(entry)) ?? true)
-      entries.add({ ...entry, outlook: profile && outlookOf(profile, drains) });
+      entries.add({ ...entry, outlook: profile && withPatches(outlookOf(profile, drains), trials) });
   }
   const workloads = entries.all.sort(byNamespaceAndName);
   const gaps = [...deniedGaps(denials, reading.denials), ...unreadable];
@@ -129,6 +132,7 @@ function rehearsalGaps(gaps: readonly Gap[], unjudged: readonly string[], { sess
 interface Audited {
   readonly entry: WorkloadReport;
   readonly profile: Profile | undefined;
+  readonly trials?: readonly Trial[] | undefined;
   readonly holdSeconds?: number | undefined;
 }
 
@@ -176,11 +180,18 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<A
   const pods = around.state.podsOf(workloadKey(namespace, workload.served.kind.kind, name));
   const isExcluded = around.session.modeOf(namespace) === 'excluded';
   const decision = decide(request);
-  const reached = isExcluded ? { ...decision, result: object, findings: [], podTemplate: undefined } : decision;
-  const { profile, findings } = appraise(around.session, around.state, workload, reached, {
+  const reached = (made: Decision, from: KubeObject): Decision =>
+    isExcluded ? { ...made, result: from, findings: [], podTemplate: undefined } : made;
+  const {
+    profile,
+    findings,
+    request: asked,
+  } = appraise(around.session, around.state, workload, reached(decision, object), {
     isRehearsed: !!around.rehearsal,
     now: around.now,
   });
+  const decideAgain = (patched: KubeObject): Decision => reached(decide({ ...request, object: patched }), patched);
+  const trials = around.showsPatches ? trialsOf(asked, profile, decideAgain) : undefined;
   const assessment = assess(request, isExcluded ? decision : { ...decision, findings });
   if (!assessment) return undefined;
 
@@ -195,7 +206,12 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<A
     isSuspect ? await missedByWebhook(object, kind, around.history) : undefined,
   ];
   const all = [...seen.filter((found) => found !== undefined), ...entry.findings];
-  return { entry: { ...entry, namespace, mode, findings: all }, profile, holdSeconds: settings?.eviction.holdSeconds };
+  return {
+    entry: { ...entry, namespace, mode, findings: all },
+    profile,
+    trials,
+    holdSeconds: settings?.eviction.holdSeconds,
+  };
 }
 
 /** Only what is wrong with the owner's own values holds without the webhook. */

@@ -21,6 +21,9 @@ type Gathered = Omit<Report, 'toolVersion'>;
 
 const LABEL_ONLY = 'namespaces have opted in, but no install of the chart was found: modes go by the labels alone';
 
+/** Checking them takes time, which the other formats are spared. */
+const showsPatches = ({ format }: AuditFlags): boolean => ['json', 'markdown'].includes(format);
+
 export function registerAudit(program: Command): void {
   auditCommand(program).action((paths: string[], flags: AuditFlags, command: Command) => {
     checkSource(command, paths, flags);
@@ -77,7 +80,13 @@ async function fromFiles(paths: readonly string[], flags: AuditFlags, progress: 
       `Assuming ${describeFacts(facts)}, and no quota but those in the files.`,
       'The outlook takes the files for all that there is, and assumes spare nodes.',
     ],
-    ...(await auditFiles(files(), { policy, facts, now, namespace: flags.namespace })),
+    ...(await auditFiles(files(), {
+      policy,
+      facts,
+      now,
+      showsPatches: showsPatches(flags),
+      namespace: flags.namespace,
+    })),
   };
 }
 
@@ -104,6 +113,7 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
         selector,
         rehearsal,
         keepsChanges: flags.format === 'table' ? flags.verbose === true : flags.format !== 'sarif',
+        showsPatches: showsPatches(flags),
         now: now.getTime(),
         seconds: { ...samePatience(flags.stalledAfter), unschedulable: 0 },
         onProgress: (what, count) => progress.show(() => `Reading: ${counted(count, what)}`),

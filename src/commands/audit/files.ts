@@ -16,6 +16,7 @@ import { neighbourResourceOf } from '../../model/state/neighbours.ts';
 import { weigh } from '../../outlook/gains.ts';
 import { outlookOf } from '../../outlook/outlook.ts';
 import { profileOf } from '../../outlook/profile.ts';
+import { trialsOf, withPatches } from '../../outlook/remedies.ts';
 import type { Context } from '../../outlook/workload-state.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Gap, Report, WorkloadReport } from '../../report/report.ts';
@@ -34,6 +35,7 @@ export interface FileAuditOptions {
   readonly policy: Policy;
   readonly facts: ClusterFacts;
   readonly now: number;
+  readonly showsPatches?: boolean;
   /** For manifests that name none. */
   readonly namespace: string | undefined;
 }
@@ -150,8 +152,11 @@ function auditManifest(
   if (!assessment) return undefined;
   const { entry, kind } = assessment;
   const autoscaler = options.cluster.autoscalerOf(around.namespace, kind.kind, entry.name);
-  const profile = profileOf({ ...around, object, decision });
-  const outlook = profile && outlookOf(profile);
+  const request = { ...around, object, decision };
+  const profile = profileOf(request);
+  const decideAgain = (patched: KubeObject) => decideOnManifest({ ...manifest, object: patched }, around);
+  const trials = options.showsPatches ? trialsOf(request, profile, decideAgain) : [];
+  const outlook = profile && withPatches(outlookOf(profile), trials);
   return {
     ...entry,
     namespace,

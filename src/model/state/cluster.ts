@@ -1,5 +1,6 @@
 /** A cluster as small digests, from files or an API server. A command fills it once, and the guard keeps it current. */
-import { requirementsOf } from '../../workload/label-selector.ts';
+import { groupBy } from '../../workload/json.ts';
+import { requirementsOf, selects } from '../../workload/label-selector.ts';
 import type { UsedQuota } from '../../workload/quota.ts';
 import type { KubeObject, LabelSelector, Optional, StringMap } from '../../workload/types.ts';
 import { type Budget, needsReplicaCount, statusFor, withHealthy } from '../budget.ts';
@@ -29,11 +30,19 @@ export interface Tally {
   unscaled: boolean;
 }
 
+/** A pod, or the template of one in a file, which has no `owner`. */
+interface Labelled {
+  readonly labels: Optional<StringMap>;
+  readonly owner?: string;
+}
+
 /** What is worked out from one namespace's objects when it is first asked for, and dropped when they change. */
 interface Derived {
   services?: SelectorIndex<Service>;
   poddisruptionbudgets?: SelectorIndex<Budget>;
   tallies?: Map<Budget, Tally>;
+  /** By `KEY=VALUE`. */
+  byLabel?: Map<string, { readonly pod: Labelled }[]>;
   balancers?: Map<unknown, LoadBalancer>;
   autoscalers?: Map<string, Autoscaler>;
 }
@@ -67,6 +76,7 @@ export class ClusterState {
   /** By `RESOURCE/NAMESPACE`, then by name. */
   readonly #neighbours = new Map<string, Map<string, unknown>>();
   readonly #derived = new Map<string, Derived>();
+  readonly #declared = new Map<string, Labelled[]>();
   readonly #denied = new Set<string>();
 
   addPod(pod: PodState): void {
@@ -151,11 +161,30 @@ export class ClusterState {
 
   /** Counts pods that files describe. Add every neighbour first. */
   declarePods(namespace: string, labels: Optional<StringMap>, count: number | 'unscaled'): void {
+    if (!this.#declared.get(namespace)?.push({ labels })) this.#declared.set(namespace, [{ labels }]);
     for (const budget of this.budgetsOf(namespace, labels)) {
       const tally = this.tallyOf(namespace, budget);
       if (count === 'unscaled') tally.unscaled = true;
       else Object.assign(tally, { total: tally.total + count, ready: tally.ready + count });
     }
+  }
+
+  /** One entry for each pod, or declared template, that the selector selects. */
+  ownersSelectedBy(namespace: string, selector: Optional<LabelSelector>): (string | undefined)[] {
+    const all = (): Labelled[] => this.#declared.get(namespace) ?? this.podsIn(namespace);
+    const pairsOf = (labels: Optional<StringMap>): string[] =>
+      Object.entries(labels ?? {}).map((pair) => pair.join('='));
+    const derived = this.#derivedOf(namespace);
+    derived.byLabel ??= groupBy(
+      all().flatMap((pod) => pairsOf(pod.labels).map((pair) => ({ pair, pod }))),
+      ({ pair }) => pair,
+    );
+    const [rarest] = pairsOf(selector?.matchLabels)
+      .map((pair) => derived.byLabel?.get(pair) ?? [])
+      .sort((left, right) => left.length - right.length);
+    return (rarest?.map(({ pod }) => pod) ?? all())
+      .filter(({ labels }) => selects(selector, labels))
+      .map(({ owner }) => owner);
   }
 
   tallyOf(namespace: string, budget: Budget): Tally {
@@ -237,6 +266,7 @@ export class ClusterState {
     this.#byOwner.change(pod.owner, pod, isAdded);
     this.#byNamespace.change(pod.namespace, pod, isAdded);
     delete this.#derived.get(pod.namespace)?.tallies;
+    delete this.#derived.get(pod.namespace)?.byLabel;
     if (!isActive(pod)) return;
     const node = pod.trouble?.is === 'unschedulable' ? '' : (pod.node ?? '');
     this.#byNode.change(node, pod, isAdded);

@@ -7,7 +7,7 @@ import type { OwnerHooks } from './owner-shutdown.ts';
 import type { ShutdownRuling, SleepInjection } from './rulings.ts';
 
 /** `preStop.sleep` is on by default from Kubernetes 1.30. Before that the write would be rejected. */
-const NATIVE_SLEEP_MINOR_VERSION = 30;
+export const NATIVE_SLEEP_MINOR_VERSION = 30;
 
 export interface Sleepers {
   readonly containers: readonly Container[];
