@@ -44,7 +44,7 @@ const RECHECK_MILLISECONDS = 1000;
 const FIRST_RETRY_MILLISECONDS = 2000;
 const LAST_RETRY_MILLISECONDS = 120_000;
 /** A cluster keeps an Event for an hour. */
-const RENEW_MILLISECONDS = 1_800_000;
+export const RENEW_MILLISECONDS = 1_800_000;
 const NO_EVENTS: ReadonlyMap<string, LastEvent> = new Map();
 
 export class Loop {

@@ -79,7 +79,7 @@ export class GuardMetrics {
     this.#about('outages', 'Times that a roll or a drain left a workload with no ready pod.', [LABEL, 'foretold']),
   );
   readonly #errors = new Counter(this.#about('errors', 'Failures of the guard itself.', ['reason']));
-  readonly #synced = new Gauge(this.#about('synced', '1 while every watch is current, else 0.', []));
+  readonly #synced = new Gauge(this.#about('synced', '1 while the watches that it acts on are current, else 0.', []));
 
   constructor() {
     for (const reason of GUARD_ERRORS) this.#errors.inc({ reason }, 0);
@@ -128,8 +128,9 @@ export class GuardMetrics {
       for (const { reason } of reports) this.#gauges.get(reason)?.inc(label);
     }
     for (const { namespace, hasDrain, risks, blocked } of outlooks) {
+      if (!risks) continue;
       const label = this.#labelOf(namespace);
-      if (blocked.length > 0) this.#gauges.get('DrainBlocked')?.inc(label);
+      if (blocked) this.#gauges.get('DrainBlocked')?.inc(label);
       for (const event of hasDrain ? DISRUPTIONS : ['deploy']) {
         this.#risks.inc({
           ...label,

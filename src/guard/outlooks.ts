@@ -6,16 +6,16 @@ import { type Roll, rollOf } from '../model/roll.ts';
 import { isLeaving } from '../model/state/node.ts';
 import { isActive, type PodState } from '../model/state/pod.ts';
 import { shared } from '../model/state/shared.ts';
-import { risksOfIncidents } from '../outlook/drain.ts';
-import { NodeDrains, risksOf } from '../outlook/outlook.ts';
+import { type Drains, NodeDrains, risksOf } from '../outlook/outlook.ts';
 import { type Profile, profileOf } from '../outlook/profile.ts';
 import type { PartialRisk } from '../outlook/risks.ts';
 import { getIn } from '../workload/json.ts';
 import type { PodTemplate } from '../workload/pod.ts';
+import { blockIn, describeBlock } from './blocks.ts';
 import type { StoredWorkload } from './inventory.ts';
-import type { LoopOptions } from './loop.ts';
+import { type LoopOptions, RENEW_MILLISECONDS } from './loop.ts';
 import type { NeighbourChange } from './neighbours.ts';
-import { describeOutage, isLastDeleted, type Judged, type Loss, lossOf, outageOf } from './outages.ts';
+import { describeOutage, isLastDeleted, type Judged, type Loss, lossOf, outageOf, revise } from './outages.ts';
 import { touchedBy } from './touched.ts';
 
 /** Changes are gathered for this long, which also lets a workload's watch catch up with that of its pods. */
@@ -29,7 +29,6 @@ export class Outlooks {
   readonly judged = new Map<string, Judged>();
   readonly #options: LoopOptions;
   readonly #profiles = new Map<string, Profile>();
-  readonly #drains: NodeDrains;
   readonly #touched = new Set<string>();
   readonly #changes: NeighbourChange[] = [];
   readonly #losses = new Map<string, Loss>();
@@ -39,11 +38,12 @@ export class Outlooks {
 
   constructor(options: LoopOptions) {
     this.#options = options;
-    this.#drains = new NodeDrains(options.inventory.state, this.#profiles);
   }
 
   touch(keys: Iterable<string>): void {
-    for (const key of keys) this.#touched.add(key);
+    const { workloads } = this.#options.inventory;
+    // The owners of other pods, such as Jobs, would pile up while no round can run.
+    for (const key of keys) if (workloads.has(key) || this.judged.has(key)) this.#touched.add(key);
   }
 
   takeNeighbour(change: NeighbourChange): void {
@@ -64,11 +64,11 @@ export class Outlooks {
   takePod(before: PodState | undefined, after: PodState | undefined): void {
     const { inventory } = this.#options;
     if (before?.node !== after?.node) this.#allDueBy(ROOM_MILLISECONDS.pod);
-    const judged = before && !before.trouble && this.judged.get(before.owner);
+    const risks = before && !before.trouble && this.judged.get(before.owner)?.risks;
     // A list shows pods in no order of time.
-    if (!judged || !inventory.isCaughtUp() || !isLastDeleted(before, after, inventory.state.podsOf(before.owner)))
+    if (!risks || !inventory.isCaughtUp() || !isLastDeleted(before, after, inventory.state.podsOf(before.owner)))
       return;
-    this.#losses.set(before.owner, lossOf(before, inventory.state.nodes.get(before.node ?? ''), judged.risks));
+    this.#losses.set(before.owner, lossOf(before, inventory.state.nodes.get(before.node ?? ''), risks));
   }
 
   async run(isReady: () => boolean, signal: AbortSignal): Promise<void> {
@@ -95,7 +95,6 @@ export class Outlooks {
     const isAll = this.#allDueAt <= now;
     // An acceptance expires at midnight.
     if (isAll) this.#allDueAt = (Math.floor(now / DAY_MILLISECONDS) + 1) * DAY_MILLISECONDS;
-    if (isAll) this.#drains.forget();
     for (const [key, { namespace }] of isAll || namespaces.size > 0 ? inventory.workloads : []) {
       if (isAll || namespaces.has(namespace)) workloads.push(key);
     }
@@ -126,8 +125,10 @@ export class Outlooks {
       const roll = await this.#read(key, stored);
       if (losses.has(key)) rolls.set(key, roll);
     });
+    const drains = new NodeDrains(inventory.state, this.#profiles).of;
     await each((key, stored) => {
-      this.#judge(key, stored);
+      this.#judge(key, drains);
+      this.#tellBlocked(key, stored, drains);
       const [loss, roll] = [losses.get(key), rolls.get(key)];
       if (loss && roll) this.#tellOutage(key, stored, loss, roll);
     });
@@ -140,7 +141,6 @@ export class Outlooks {
     const object = await inventory.objectOf(stored);
     const cluster = inventory.state;
     const pods = cluster.podsOf(key).filter(isActive);
-    for (const { node } of pods) if (node) this.#drains.forget(node);
     const request = {
       ...inventory.basis,
       namespace,
@@ -166,56 +166,63 @@ export class Outlooks {
       withHolds: today,
     });
     const earlier = this.judged.get(key);
-    const revision = digestOf(getIn(object, kind.template) as PodTemplate);
-    const revisedAt = earlier && earlier.revision !== revision ? Date.now() : (earlier?.revisedAt ?? 0);
+    const roll = rollOf(object, kind);
+    const template = digestOf(getIn(object, kind.template) as PodTemplate);
     const { drainBlockedSeconds } = (decision.resolution?.settings ?? inventory.basis.policy.defaults).guard;
     this.judged.set(key, {
-      risks: [],
-      blocked: [],
-      ...earlier,
       namespace,
       hasDrain: !!drain,
-      revision,
-      revisedAt,
+      revisions: revise(earlier?.revisions, template, roll.revision, Date.now()),
+      risks: earlier?.risks,
+      blocked: earlier?.blocked,
       drainBlockedSeconds,
     });
-    return object.metadata?.deletionTimestamp ? undefined : rollOf(object, kind);
+    return object.metadata?.deletionTimestamp ? undefined : roll;
   }
 
-  #judge(key: string, about: StoredWorkload): void {
+  #judge(key: string, drains: Drains): void {
     const [judged, profile] = [this.judged.get(key), this.#profiles.get(key)];
     if (!judged || !profile) return;
-    const risks = risksOf(profile, 'today', this.#drains.of).map(({ code, event, outlook, accepted }) => ({
+    const risks = risksOf(profile, 'today', drains).map(({ code, event, outlook, accepted }) => ({
       code,
       event,
       outlook,
       isAccepted: !!accepted,
     }));
     judged.risks = shared(risks) ?? risks;
+  }
 
-    const earlier = judged.blocked;
-    judged.blocked = [];
-    for (const incidents of this.#leavingSince.size > 0 && profile.hasPods ? this.#drains.of(key, 'today') : []) {
-      const blocking = incidents.find(({ blocks, isCertain, is }) => blocks && isCertain && is !== 'comes-back');
-      const since = blocking && this.#leavingSince.get(blocking.node);
-      const risk = since && risksOfIncidents(incidents, profile.subject).find(({ outlook }) => outlook === 'stuck');
-      if (!risk) continue;
-      const dueAt = since + judged.drainBlockedSeconds * 1000;
-      const topic = `${blocking.node} ${risk.code}`;
-      if (dueAt > Date.now()) this.#dueAt.set(key, Math.min(dueAt, this.#dueAt.get(key) ?? dueAt));
-      else judged.blocked = [...judged.blocked, topic];
-      if (dueAt > Date.now() || earlier.includes(topic)) continue;
-      const fact = `The node ${blocking.node} has been cordoned or marked for removal for over ${judged.drainBlockedSeconds}s`;
-      const message = `${fact}, and the pod ${blocking.pod} cannot be evicted (${risk.code}): ${risk.message}.`;
-      this.#options.metrics.countEvent('DrainBlocked', about.namespace);
-      this.#options.tell({ about, reason: 'DrainBlocked', topic, message });
+  #tellBlocked(key: string, about: StoredWorkload, drains: Drains): void {
+    const [judged, profile] = [this.judged.get(key), this.#profiles.get(key)];
+    if (!judged || !profile) return;
+    const { inventory, metrics, tell } = this.#options;
+    const { blocked: earlier, drainBlockedSeconds } = judged;
+    const now = Date.now();
+    const period = Math.floor(now / RENEW_MILLISECONDS);
+    const lookAgainAt = (time: number) => this.#dueAt.set(key, Math.min(time, this.#dueAt.get(key) ?? time));
+    const isOnLeavingNode = inventory.state.podsOf(key).some(({ node = '' }) => this.#leavingSince.has(node));
+    judged.blocked = undefined;
+    for (const incidents of isOnLeavingNode && profile.hasPods ? drains(key, 'today') : []) {
+      const block = blockIn(incidents, profile.subject);
+      const since = block && this.#leavingSince.get(block.node);
+      if (!since) continue;
+      const dueAt = since + drainBlockedSeconds * 1000;
+      lookAgainAt(dueAt > now ? dueAt : (period + 1) * RENEW_MILLISECONDS);
+      if (dueAt > now) continue;
+      const topic = `${block.node} ${block.risk.code}`;
+      judged.blocked = (judged.blocked ?? new Map<string, number>()).set(topic, period);
+      if (!earlier?.has(topic)) metrics.countEvent('DrainBlocked', about.namespace);
+      if (earlier?.get(topic) === period) continue;
+      const message = describeBlock(block, drainBlockedSeconds);
+      tell({ about, reason: 'DrainBlocked', topic, occurrence: `${period}`, message });
     }
   }
 
   #tellOutage(key: string, about: StoredWorkload, loss: Loss, roll: Roll): void {
     const { inventory, metrics, tell } = this.#options;
     const judged = this.judged.get(key);
-    const outage = judged && outageOf(loss, { ...judged, roll, pods: inventory.state.podsOf(key) });
+    const outage =
+      judged && outageOf(loss, { ...judged, risks: judged.risks ?? [], roll, pods: inventory.state.podsOf(key) });
     if (!outage) return;
     metrics.countOutage(about.namespace, outage.foretoldBy !== undefined);
     const topic = `${outage.event} ${outage.foretoldBy?.code}`;

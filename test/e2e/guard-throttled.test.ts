@@ -29,8 +29,8 @@ const POLICY = policyText({ defaults: { guard: { stalledSeconds: 1 } } });
 const EXPIRED = { type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired', message: 'too old' } };
 /** One more than the client repeats by itself. */
 const REFUSALS = 4;
-/** Namespaces, nodes, quotas, pods and three kinds of workload. */
-const WATCHED = 7;
+/** Namespaces, nodes, quotas, pods and three kinds of workload; and the nine resources around them that the outlook needs. */
+const WATCHED = 7 + 9;
 
 async function startProxy(plane: ControlPlane) {
   const watches = [];

@@ -51,3 +51,15 @@ export async function ourEvents(api: ApiClient, namespace: string): Promise<Kube
     .filter(({ source }) => source.component?.startsWith('steadyroll'))
     .sort((left, right) => left.metadata.resourceVersion - right.metadata.resourceVersion);
 }
+
+/** Options for a control plane whose audit log holds every request of this user, and no other. */
+export function auditing(user: string): { users: string[]; auditLog: true; apiServerArgs: string[] } {
+  const policy = {
+    apiVersion: 'audit.k8s.io/v1',
+    kind: 'Policy',
+    omitStages: ['ResponseStarted', 'ResponseComplete'],
+    rules: [{ level: 'Metadata', users: [user] }],
+  };
+  const file = join(tempDir({ 'audit.json': JSON.stringify(policy) }), 'audit.json');
+  return { users: [user], auditLog: true, apiServerArgs: [`--audit-policy-file=${file}`] };
+}
