@@ -4,6 +4,22 @@
   description: Those that have our values, wait for their next rollout, or have a value withheld.
   query: sum by (state) (max by (workload_namespace, state) (steadyroll_guard_workloads{GUARD}))
   legend: "{{state}}"
+- title: Outlook
+  description: Workloads, by what their next deploy and a drain would do to them. Accepted risks are left out.
+  query: sum by (event, outlook) (max by (workload_namespace, event, outlook) (steadyroll_guard_risks{GUARD}))
+  legend: "{{event}}: {{outlook}}"
+- title: Workloads that would go down or get stuck
+  description: steadyroll audit --cluster names them, and says what each needs.
+  query: sum by (workload_namespace, event) (max by (workload_namespace, event, outlook) (steadyroll_guard_risks{outlook=~"outage|stuck", GUARD}))
+  legend: "{{workload_namespace}}: {{event}}"
+- title: Outages of a rollout or a drain in the last hour
+  description: Each has a WentDark Event on its workload.
+  query: max by (workload_namespace, foretold) (increase(steadyroll_guard_outages_total{GUARD}[1h]))
+  legend: "{{workload_namespace}}, foretold: {{foretold}}"
+- title: Workloads that block a drain
+  description: The workload's DrainBlocked Event names the node and the cause.
+  query: max by (workload_namespace) (steadyroll_guard_blocked_drains{GUARD})
+  legend: "{{workload_namespace}}"
 - title: Stalled rollouts
   description: The workload's Events say what each waits for.
   query: max by (workload_namespace) (steadyroll_guard_stalled_rollouts{GUARD})

@@ -109,6 +109,37 @@ describeWith(['helm4', 'promtool'], "the chart's alerts", () => {
     await check('SteadyrollKilledAtGrace', { [kills]: '0+0x9 1+0x39 0+0x9' }, firing);
   });
 
+  test('fires for one outage that was not foretold and ends, and not for those that were', () => {
+    const outages = (pod, foretold) =>
+      `steadyroll_guard_outages_total{${GUARD},pod="${pod}",workload_namespace="shop",foretold="${foretold}"}`;
+    const once = '0+0x9 1+0x39';
+    const series = { [outages('a', false)]: once, [outages('b', false)]: once, [outages('a', true)]: '0+1x49' };
+    return check('SteadyrollOutageNotForetold', series, { 9: false, 10: true, 38: true, 41: false });
+  });
+
+  test('fires once for a drain that stays blocked, though two guards see it', () => {
+    const blocked = (pod) => `steadyroll_guard_blocked_drains{${GUARD},pod="${pod}",workload_namespace="shop"}`;
+    const values = '0+0x9 1+0x9 0+0x9';
+    const firing = { 9: false, 14: false, 15: true, 19: true, 20: false };
+    return check('SteadyrollDrainBlocked', { [blocked('a')]: values, [blocked('b')]: values }, firing);
+  });
+
+  test.each([
+    ['outage', true],
+    ['stuck', true],
+    ['lossy', false],
+    ['safe', false],
+  ])('after an hour with the outlook %s, firing is %s', (outlook, fires) =>
+    check(
+      'SteadyrollWorkloadsAtRisk',
+      {
+        [`steadyroll_guard_risks{${GUARD},workload_namespace="shop",event="drain",outlook="${outlook}"}`]:
+          '1+0x69 stale',
+      },
+      { 59: false, 60: fires, 71: false },
+    ),
+  );
+
   test.each([
     ['is out of sync', '1+0x9 0+0x19 1+0x9', true],
     ['is gone', `1+0x9 stale ${absent(19)}1+0x9`, true],

@@ -108,6 +108,27 @@ spec:
           annotations:
             summary: A container in {{ "{{ $labels.workload_namespace }}" }} was killed at the end of its grace.
             description: The workload's KilledAtGrace Event says what to set. Run `kubectl events -n {{ "{{ $labels.workload_namespace }}" }}`.
+        # An outage that was foretold is either accepted, or has been in SteadyrollWorkloadsAtRisk.
+        - alert: SteadyrollOutageNotForetold
+          expr: max by (workload_namespace) (increase(steadyroll_guard_outages_total{ {{- $guard -}} , foretold="false"}[30m])) > 0
+          labels: { severity: warning }
+          annotations:
+            summary: A rollout or a drain left a workload in {{ "{{ $labels.workload_namespace }}" }} with no ready pod, and its outlook had not said so.
+            description: The workload's WentDark Event names the pod. Run `kubectl events -n {{ "{{ $labels.workload_namespace }}" }}`.
+        - alert: SteadyrollDrainBlocked
+          expr: max by (workload_namespace) (steadyroll_guard_blocked_drains{ {{- $guard -}} }) > 0
+          for: 5m
+          labels: { severity: warning }
+          annotations:
+            summary: A workload in {{ "{{ $labels.workload_namespace }}" }} keeps a node from being drained.
+            description: The workload's DrainBlocked Event names the node and the cause. Run `kubectl events -n {{ "{{ $labels.workload_namespace }}" }}`.
+        - alert: SteadyrollWorkloadsAtRisk
+          expr: max by (workload_namespace) (steadyroll_guard_risks{ {{- $guard -}} , outlook=~"outage|stuck"}) > 0
+          for: 1h
+          labels: { severity: info }
+          annotations:
+            summary: A workload in {{ "{{ $labels.workload_namespace }}" }} would go down or get stuck in its next rollout or drain.
+            description: Run `steadyroll audit --cluster -n {{ "{{ $labels.workload_namespace }}" }}`. Then fix the risk, or accept it in the policy.
         - alert: SteadyrollGuardDown
           expr: absent(steadyroll_guard_synced{ {{- $guard -}} } == 1)
           for: 10m

@@ -11,7 +11,7 @@
 {{- $panel := merge (pick . "title" "description") (dict "id" (add1 $index) "type" "timeseries" "datasource" $source) -}}
 {{- $_ := set $panel "gridPos" (dict "w" 12 "h" 8 "x" (mul 12 (mod $index 2)) "y" (mul 8 (div $index 2))) -}}
 {{- $_ := set $panel "fieldConfig" (dict "defaults" (dict "min" 0 "unit" (.unit | default "short")) "overrides" list) -}}
-{{- $query := .query | replace "{WEBHOOK}" (printf "{%s}" $webhook) | replace "{GUARD}" (printf "{%s}" $guard) -}}
+{{- $query := .query | replace "{WEBHOOK}" (printf "{%s}" $webhook) | replace "GUARD}" (printf "%s}" $guard) -}}
 {{- $_ := set $panel "targets" (list (dict "refId" "A" "expr" $query "legendFormat" .legend)) -}}
 {{- $panels = append $panels $panel -}}
 {{- end -}}
