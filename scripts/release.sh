@@ -68,7 +68,7 @@ make_files() {
   git ls-files -z --cached --others --exclude-standard | tar --null --files-from - -cf - | tar -xf - -C "$copy"
   ln -s "$PWD/node_modules" "$copy/node_modules"
 
-  # The chart follows its appVersion. A digest in it would outrank a user's tag, and outlive `--reuse-values`.
+  # The chart follows its appVersion. A digest in it would outrank a user's tag, and outlive `--reset-then-reuse-values`.
   chart=charts/steadyroll
   sed "s|^  repository: steadyroll\$|  repository: $image|" $chart/values.yaml >"$copy/$chart/values.yaml"
   grep -qF "repository: $image" "$copy/$chart/values.yaml" || fail "$chart/values.yaml has no 'repository: steadyroll'."

@@ -28,14 +28,14 @@ jobs:
       DOCKER_CONFIG: /tmp/registry-login
       REGISTRY_AUTH_FILE: /tmp/registry-login/config.json
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v7
         with:
           node-version: 24
           package-manager-cache: false
-      - uses: azure/setup-helm@v4
+      - uses: azure/setup-helm@v5
         with:
           version: v4.2.0
       - uses: sigstore/cosign-installer@v4.1.2

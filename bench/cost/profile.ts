@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { Profiler } from 'node:inspector';
 import { basename, dirname, resolve } from 'node:path';
 import { checkReviews, drive, warmUp } from './load.ts';
-import { WRITES } from './reviews.ts';
+import { corpusReviews, WRITES } from './reviews.ts';
 import type { Rig } from './rig.ts';
 
 const TOP = 25;
@@ -13,7 +13,7 @@ const SAMPLE_MICROSECONDS = 250;
 const nowMicroseconds = (): number => Number(process.hrtime.bigint() / 1000n);
 
 export async function profile(rig: Rig, fileName: string): Promise<string> {
-  const { bodies } = await rig.reviews();
+  const { bodies } = await corpusReviews(rig);
   const { rounds, seconds } = rig.options;
   const file = resolve(fileName);
   const place = [`--cpu-prof-dir=${dirname(file)}`, `--cpu-prof-name=${basename(file)}`];

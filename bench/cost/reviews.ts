@@ -28,7 +28,16 @@ export interface Reviews {
 
 export const allBodies = ({ bodies }: Reviews): Buffer[] => WRITES.flatMap((write) => bodies[write]);
 
-export async function captureCorpus(rig: Rig): Promise<Reviews> {
+const captured = new WeakMap<Rig, Promise<Reviews>>();
+
+/** The corpus is captured once, by the first row that needs it. */
+export function corpusReviews(rig: Rig): Promise<Reviews> {
+  const reviews = captured.get(rig) ?? captureCorpus(rig);
+  captured.set(rig, reviews);
+  return reviews;
+}
+
+async function captureCorpus(rig: Rig): Promise<Reviews> {
   const manifests = corpusObjects().map(({ object }) => object);
   const reviews = await capture(rig, manifests);
   const sizes = WRITES.map((write) => `${write} ${median(reviews.bodies[write].map(({ length }) => length))}`);

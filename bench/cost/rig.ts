@@ -15,7 +15,6 @@ import {
 } from '../../test/support/index.ts';
 import type { Options } from './options.ts';
 import { PEPR_API_PATH, PEPR_ENV, preparePepr } from './pepr.ts';
-import { captureCorpus, type Reviews } from './reviews.ts';
 import { type Launch, Server } from './server.ts';
 
 export interface SteadyrollOptions {
@@ -41,7 +40,6 @@ export class Rig {
   private readonly dir = tempDir();
   private readonly certDir = join(this.dir, 'certs');
   private readonly running: Server[] = [];
-  private captured: Promise<Reviews> | undefined;
   private peprPrepared: Promise<void> | undefined;
 
   static async start(options: Options): Promise<Rig> {
@@ -60,11 +58,6 @@ export class Rig {
 
   certificate(file: 'ca.crt' | 'tls.crt' | 'tls.key'): string {
     return readFileSync(join(this.certDir, file), 'utf8');
-  }
-
-  reviews(): Promise<Reviews> {
-    this.captured ??= captureCorpus(this);
-    return this.captured;
   }
 
   /** The built program as the image starts it: the log at `info`, metrics on, and facts from the cluster. */

@@ -1,7 +1,5 @@
 /** The files of the chart that come from the program. `npm run generate:chart` writes them, and a test holds them. */
 
-import { readFileSync } from 'node:fs';
-import { parse } from 'yaml';
 import { POLICY_API_VERSION, POLICY_KIND } from '../../src/policy/policy.ts';
 import { BUILT_IN_SETTINGS } from '../../src/policy/settings.ts';
 import { autoGraceSeconds, BUDGET_KEYS } from '../../src/rules/shutdown/budget.ts';
@@ -18,14 +16,6 @@ import {
   RECORD_ANNOTATION,
 } from '../../src/workload/names.ts';
 import { valuesSchema } from './values-schema.ts';
-
-/** The defaults of what the first release lacked. A template cannot read values.yaml itself. */
-function laterValues(): object {
-  const { guard, dashboard } = parse(
-    readFileSync(new URL('../../charts/steadyroll/values.yaml', import.meta.url), 'utf8'),
-  );
-  return { guard, dashboard };
-}
 
 function programConstants(): object {
   const { shutdown } = BUILT_IN_SETTINGS;
@@ -48,7 +38,6 @@ function programConstants(): object {
     budget: Object.fromEntries(BUDGET_KEYS.map((key) => [key, shutdown[key]])),
     lifetimes: LIFETIME_LIMITS,
     ownShutdown: { preStopSeconds, graceSeconds: autoGraceSeconds(shutdown, preStopSeconds, false) },
-    laterValues: laterValues(),
   };
 }
 

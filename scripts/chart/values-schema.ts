@@ -75,18 +75,14 @@ const values = z.strictObject({
     metricsFrom: objects,
     apiServerPorts: z.array(port).min(1),
   }),
-  // Newer than the first release, so any of their keys is absent after `helm upgrade --reuse-values`.
-  hostNetwork: z.boolean().optional(),
-  guard: z
-    .strictObject({
-      enabled: z.boolean(),
-      replicas: z.int().min(1).max(10),
-      resources: object,
-      extraArgs: z.array(z.string()),
-    })
-    .partial()
-    .optional(),
-  dashboard: z.strictObject({ enabled: z.boolean(), labels: strings, annotations: strings }).partial().optional(),
+  hostNetwork: z.boolean(),
+  guard: z.strictObject({
+    enabled: z.boolean(),
+    replicas: z.int().min(1).max(10).optional(),
+    resources: object,
+    extraArgs: z.array(z.string()),
+  }),
+  dashboard: z.strictObject({ enabled: z.boolean(), labels: strings, annotations: strings }),
   // As another chart's dependency, it is passed `global`, and often its condition.
   global: object,
   enabled: z.boolean().optional(),

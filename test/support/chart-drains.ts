@@ -56,7 +56,7 @@ export class DrainCluster {
   }
 
   async upgrade(values: object, chart = CHART_DIR): Promise<void> {
-    const args = ['upgrade', '--install', NAME, chart, '-n', OWN_NAMESPACE, '--reuse-values', '-f', '-'];
+    const args = ['upgrade', '--install', NAME, chart, '-n', OWN_NAMESPACE, '--reset-then-reuse-values', '-f', '-'];
     await this.plane.helm(4, args, { stdin: JSON.stringify(values) });
     await admissionSettled(this.plane);
   }

@@ -2,7 +2,7 @@
 import { admissionSettled, collectionPath, createNamespace, type KubeObject } from '../../../test/support/index.ts';
 import { installAdmissionPolicy } from '../../peers/admission-policy.ts';
 import { checkReviews, rotated, warmUp } from '../load.ts';
-import { hookConfiguration, placed } from '../reviews.ts';
+import { corpusReviews, hookConfiguration, placed } from '../reviews.ts';
 import type { Rig } from '../rig.ts';
 import type { Server } from '../server.ts';
 import { judged, median, note, type Result } from '../table.ts';
@@ -12,7 +12,7 @@ const WAY_LABEL = 'example.com/webhook';
 
 export async function latency(rig: Rig): Promise<Result[]> {
   const { plane } = rig;
-  const { manifests, bodies } = await rig.reviews();
+  const { manifests, bodies } = await corpusReviews(rig);
   const servers = [await rig.steadyroll(), await rig.pepr(), await rig.floor()];
   for (const server of servers) await warmUp(rig, await checkReviews(rig, server, bodies.CREATE));
   const configurations = servers.map((server) => configurationFor(rig, server));

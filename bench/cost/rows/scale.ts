@@ -9,7 +9,7 @@ import {
   startControlPlane,
 } from '../../../test/support/index.ts';
 import { checkReviews, compareRates } from '../load.ts';
-import { allBodies } from '../reviews.ts';
+import { allBodies, corpusReviews } from '../reviews.ts';
 import { type Rig, type SteadyrollOptions, ZONES } from '../rig.ts';
 import { judged, type Result, whole } from '../table.ts';
 import { shownRate } from './throughput.ts';
@@ -23,7 +23,7 @@ const FREQUENT_FACTS = ['--facts-interval', '5'];
 const NODES_AT_ONCE = 20;
 
 export async function manyNodes(rig: Rig): Promise<Result[]> {
-  await rig.reviews();
+  await corpusReviews(rig);
   const plane = await startControlPlane();
   try {
     await addNodes(plane);
@@ -35,7 +35,7 @@ export async function manyNodes(rig: Rig): Promise<Result[]> {
 }
 
 export async function manyOverrides(rig: Rig): Promise<Result[]> {
-  const { manifests } = await rig.reviews();
+  const { manifests } = await corpusReviews(rig);
   const overrides = Array.from({ length: OVERRIDES }, (_, index) => override(index, manifests));
   return beside(
     rig,
@@ -45,7 +45,7 @@ export async function manyOverrides(rig: Rig): Promise<Result[]> {
 }
 
 async function beside(rig: Rig, small: SteadyrollOptions, large: SteadyrollOptions): Promise<Result[]> {
-  const bodies = allBodies(await rig.reviews());
+  const bodies = allBodies(await corpusReviews(rig));
   const [usual, measured] = [await rig.steadyroll(small), await rig.steadyroll(large)];
   const scripts = [await checkReviews(rig, usual, bodies), await checkReviews(rig, measured, bodies)] as const;
   const [before, after] = await compareRates(rig, scripts);

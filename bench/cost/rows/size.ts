@@ -1,7 +1,7 @@
 /** Time against size: a real Deployment, grown by containers and by env entries, and reviewed by the API server. */
 import { type KubeObject, podSpecOf } from '../../../test/support/index.ts';
 import { checkReviews, compareRates } from '../load.ts';
-import { allBodies, capture, type Reviews } from '../reviews.ts';
+import { allBodies, capture, corpusReviews, type Reviews } from '../reviews.ts';
 import type { Rig } from '../rig.ts';
 import { judged, type Result, whole } from '../table.ts';
 
@@ -27,7 +27,7 @@ const GROWTHS: Record<string, Grow> = {
 };
 
 export async function size(rig: Rig): Promise<Result[]> {
-  const base = typicalDeployment(await rig.reviews());
+  const base = typicalDeployment(await corpusReviews(rig));
   const results: Result[] = [];
   for (const [what, grow] of Object.entries(GROWTHS)) {
     const reviewed = async (count: number): Promise<Buffer[]> => {

@@ -2,7 +2,7 @@
 import { MAX_BODY_BYTES } from '../../../src/webhook/server/limits.ts';
 import { httpPost } from '../connection.ts';
 import { checkReviews, drive, type Exchange, open, warmUp } from '../load.ts';
-import { allBodies } from '../reviews.ts';
+import { allBodies, corpusReviews } from '../reviews.ts';
 import type { Rig } from '../rig.ts';
 import type { Server } from '../server.ts';
 import { judged, median, note, type Result, whole } from '../table.ts';
@@ -24,7 +24,7 @@ const SPOILERS: readonly ((text: string) => [body: string, contentType?: string]
 ];
 
 export async function soak(rig: Rig): Promise<Result[]> {
-  const reviews = await rig.reviews();
+  const reviews = await corpusReviews(rig);
   const { soakSeconds } = rig.options;
   const server = await rig.steadyroll();
   const bodies = allBodies(reviews);

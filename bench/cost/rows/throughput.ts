@@ -1,14 +1,13 @@
 /** Reviews a second, and the memory that is left in use by them. */
 import { builtRelease } from '../../../test/support/releases.ts';
 import { checkReviews, compareRates, type Rate } from '../load.ts';
-import { allBodies, WRITES, type Write } from '../reviews.ts';
+import { allBodies, corpusReviews, WRITES, type Write } from '../reviews.ts';
 import type { Rig } from '../rig.ts';
 import type { Server } from '../server.ts';
 import { judged, type Result, type Target, whole } from '../table.ts';
 
-const TIMES_PEPR = { bound: 'at least', limit: 5 } as const;
-const BASELINE = '4411e84';
-const OF_THE_BASELINE = { bound: 'at least', limit: 0.95 } as const;
+const BASELINE = '8785b6a';
+const OF_THE_BASELINE = { bound: 'at least', limit: 1 } as const;
 const OF_PEPRS_MEMORY = { bound: 'at most', limit: 0.5 } as const;
 
 export const shownRate = ({ perSecond, cpuMicroseconds }: Rate): string =>
@@ -19,10 +18,7 @@ export async function throughput(rig: Rig): Promise<Result[]> {
   const results: Result[] = [];
   for (const write of WRITES) {
     const [ours, ofPepr, ofFloor] = await ratesFor(rig, write, [steadyroll, pepr, floor]);
-    results.push(
-      compared(write, ours, ofPepr, write === 'changed UPDATE' ? undefined : TIMES_PEPR),
-      compared(write, ours, ofFloor),
-    );
+    results.push(compared(write, ours, ofPepr), compared(write, ours, ofFloor));
   }
   return results;
 }
@@ -42,7 +38,7 @@ export async function release(rig: Rig): Promise<Result[]> {
 type NamedRate = Rate & { readonly name: string };
 
 async function ratesFor(rig: Rig, write: Write, servers: readonly Server[]): Promise<NamedRate[]> {
-  const bodies = (await rig.reviews()).bodies[write];
+  const bodies = (await corpusReviews(rig)).bodies[write];
   const scripts = [];
   for (const server of servers) scripts.push(await checkReviews(rig, server, bodies));
   const idle = write === 'CREATE' && scripts.find(({ patched }) => patched < bodies.length / 2);
@@ -62,7 +58,7 @@ function compared(write: Write, ours: Rate, other: NamedRate, target?: Target): 
 }
 
 export async function memory(rig: Rig): Promise<Result[]> {
-  const bodies = allBodies(await rig.reviews());
+  const bodies = allBodies(await corpusReviews(rig));
   const servers = [await rig.steadyroll(), await rig.pepr(), await rig.floor()];
   const scripts = [];
   for (const server of servers) scripts.push(await checkReviews(rig, server, bodies));

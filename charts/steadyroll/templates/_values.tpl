@@ -1,15 +1,3 @@
-{{/*
-As JSON: the values that are newer than the first release. `helm upgrade --reuse-values` keeps the old chart's
-values.yaml, so a key that is missing gets its default from program.json. Not by `merge`, which would pass over a false.
-*/}}
-{{- define "steadyroll.laterValues" -}}
-{{- $sections := (.Files.Get "program.json" | fromJson).laterValues -}}
-{{- range $name, $section := $sections -}}
-{{- range $key, $value := get $.Values $name | default dict }}{{ $_ := set $section $key $value }}{{ end -}}
-{{- end -}}
-{{- toJson $sections -}}
-{{- end -}}
-
 {{/* Values that pass the schema, and would fail only when the install is half done. */}}
 {{- define "steadyroll.checkValues" -}}
 {{- include "steadyroll.checkLifetimes" . -}}

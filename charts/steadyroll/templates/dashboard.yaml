@@ -1,4 +1,4 @@
-{{- $dashboard := (include "steadyroll.laterValues" . | fromJson).dashboard -}}
+{{- $dashboard := .Values.dashboard -}}
 {{- if $dashboard.enabled -}}
 {{- $name := include "steadyroll.fullname" . -}}
 {{- $webhook := printf "namespace=%q, job=%q" .Release.Namespace $name -}}

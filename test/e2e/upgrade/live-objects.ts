@@ -1,6 +1,6 @@
 /**
  * A release is installed by its own chart, and admits workloads. Its policy is then edited, so that anything planned
- * anew would show, and `helm upgrade --reuse-values` brings this build.
+ * anew would show, and `helm upgrade --reset-then-reuse-values` brings this build.
  */
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { CHART_DIR, renderChart } from '../../support/chart-render.ts';
@@ -171,7 +171,7 @@ export function liveObjects(build: () => Release): void {
 
     await helmUpgrade(release.chart, [], { ...values, policy: EDITED_POLICY });
     before = { certificates: await certificates(), report: await reportBy(release.program) };
-    await helmUpgrade(CHART_DIR, ['--reuse-values']);
+    await helmUpgrade(CHART_DIR, ['--reset-then-reuse-values']);
     await rollTo(PROGRAM);
     guard = await startReplicaOf(plane, OWN, 'steadyroll-guard');
   });

@@ -22,7 +22,7 @@ labels:
 
 {{/* "true" or empty, as is the next. */}}
 {{- define "steadyroll.guard.enabled" -}}
-{{- if (include "steadyroll.laterValues" . | fromJson).guard.enabled }}true{{ end -}}
+{{- if .Values.guard.enabled }}true{{ end -}}
 {{- end -}}
 
 {{- define "steadyroll.guard.acts" -}}

@@ -1,5 +1,5 @@
 {{- if include "steadyroll.guard.enabled" . -}}
-{{- $guard := (include "steadyroll.laterValues" . | fromJson).guard -}}
+{{- $guard := .Values.guard -}}
 {{- $selector := include "steadyroll.guard.selectorLabels" . -}}
 apiVersion: apps/v1
 kind: Deployment

@@ -91,5 +91,5 @@ spec:
           {{- include "steadyroll.containerSettings" $ | nindent 10 }}
           args: [guard, --hand-back]
           resources:
-            {{- toYaml (include "steadyroll.laterValues" $ | fromJson).guard.resources | nindent 12 }}
+            {{- toYaml $.Values.guard.resources | nindent 12 }}
 {{- end }}
