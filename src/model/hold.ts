@@ -37,6 +37,8 @@ export interface Eviction {
   readonly hasAutoscaler: boolean;
   /** When this pod's eviction was first made to wait. */
   readonly waitingSince: number | undefined;
+  /** Earlier in this wait its hold was released, and its budget had no objection. */
+  readonly wasReleased?: boolean;
 }
 
 export interface HoldState {
@@ -189,6 +191,7 @@ function whyNotStarted({ pod: { labels }, pods }: HoldState, terms: HoldTerms, e
     allowsNoEviction(budget) ||
     budget.cannotCount ||
     (!!budget.status && budget.status.currentHealthy < budget.status.desiredHealthy);
+  if (eviction.wasReleased) return 'something else refuses its eviction';
   if (terms.roll.desired > terms.maxReplicas) return 'it has more replicas than eviction.maxReplicas';
   if (budgets.length > 1 || budgets.some(isHopeless)) return 'a budget refuses its eviction either way';
   // The replacement would count for the other workloads under that budget too, and let their pods go.

@@ -25,6 +25,7 @@ const POLICY = {
   overrides: [
     { match: { names: ['brief'] }, eviction: { holdSeconds: BRIEF_SECONDS } },
     { match: { names: ['impatient'] }, eviction: { handBackSeconds: 3 } },
+    { match: { names: ['forbidden'] }, eviction: { handBackSeconds: 10 } },
     { match: { names: ['unheld'] }, eviction: { holdSeconds: 0 } },
   ],
 };
@@ -252,7 +253,7 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
       });
 
       test('when a validating policy forbids its eviction', async () => {
-        const pool = await cluster.leavingPool({ name: 'impatient' });
+        const pool = await cluster.leavingPool({ name: 'forbidden' });
         const metadata = { name: pool.namespace };
         const resourceRules = [
           { apiGroups: [''], apiVersions: ['*'], resources: ['pods/eviction'], operations: ['CREATE'] },
@@ -273,6 +274,14 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         await waitFor('the policy', isForbidden({ dryRun: true }));
         expect(await pool.evict()).toMatchObject(HELD);
         await waitFor('the refusal', isForbidden(), { intervalMs: 500 });
+        // The client goes on asking, and no second hold starts.
+        const isBack = async () => !(await plane.api.get(podPath(pool.originals[0]))).metadata.labels[HELD_LABEL];
+        const askAgain = async () => {
+          const wasBack = await isBack();
+          expect(await isForbidden()()).toBe(true);
+          return wasBack;
+        };
+        await waitFor('the hand-back', askAgain, { intervalMs: 200 });
         await pool.handedBack();
       });
 

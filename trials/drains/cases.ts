@@ -32,6 +32,15 @@ export const CASES: Record<string, DrainTrial> = {
       { do: 'fail-probe', seconds: 1 },
     ],
   },
+  'a client that keeps asking for a forbidden eviction starts one hold, and no more': {
+    layout: [1],
+    spare: 1,
+    isProtected: true,
+    steps: [
+      { do: 'drain', client: 'karpenter', node: 0 },
+      { do: 'scale', to: 3 },
+    ],
+  },
   'scaling down in a drain with no room costs no more ready pods than in the twin': {
     layout: [1, 2],
     spare: 0,

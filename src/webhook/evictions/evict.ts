@@ -93,11 +93,12 @@ export class Evictor {
   async #judge(request: ReviewRequest, uid: unknown, onlyWarns: boolean): Promise<EvictionVerdict> {
     const { namespace, name } = request;
     for (let attempt = 1; ; attempt++) {
-      const waitingSince = onlyWarns ? undefined : this.#waits.find(`${namespace}/${name}`, Date.now())?.since;
+      const wait = onlyWarns ? undefined : this.#waits.find(`${namespace}/${name}`, Date.now());
       const facts = this.#options.facts();
       const reading = facts && (await this.#reader.read(namespace, name, this.#options.policy(), facts));
       if (!reading || (uid && uid !== reading.state.pod.uid)) return ALLOWED;
-      const verdict = judgeEviction(reading.state, { ...reading.eviction, waitingSince }, Date.now());
+      const eviction = { ...reading.eviction, waitingSince: wait?.since, wasReleased: wait?.wasReleased };
+      const verdict = judgeEviction(reading.state, eviction, Date.now());
       if (onlyWarns || !reading.isEnforced) {
         const message = `would start a replacement for pod ${name} first, and hold this eviction until it is ready`;
         return verdict.is === 'held' ? { result: 'would-hold', message } : ALLOWED;
@@ -118,9 +119,9 @@ export class Evictor {
     const hold = verdict.is === 'held' ? verdict.hold : pod.hold && { ...pod.hold, asked: now };
     const isDue = !pod.hold || now - pod.hold.asked >= (handBackSeconds * 1000) / 4;
     const isRefusedByBudget = evictionAnswer(pod, reading.eviction.budgets) !== 'allowed';
-    // While only the budget refuses, the client is still there, and the replacement may yet satisfy it.
+    // A pod that is handed back just before its eviction costs its replacement too. And a replacement may yet satisfy a budget.
     const staysHeld =
-      verdict.is === 'held' || (isRefusedByBudget && (verdict.is === 'released' || verdict.is === 'expired'));
+      verdict.is === 'held' || verdict.is === 'released' || (isRefusedByBudget && verdict.is === 'expired');
     if (verdict.is === 'held' || verdict.is === 'refused') this.#waits.note(`${namespace}/${name}`, terms, now);
     if (hold?.since && staysHeld && isDue) {
       await this.#options.client.request(pathOf(PODS, namespace, name), {
@@ -129,6 +130,9 @@ export class Evictor {
         query: { fieldManager: OWN_FIELD_MANAGER },
         body: detachment(reading.pod, reading.deployment, hold),
       });
+    }
+    if (verdict.is === 'released' && !isRefusedByBudget) {
+      this.#waits.note(`${namespace}/${name}`, terms, now).wasReleased = true;
     }
 
     if (verdict.is === 'refused')

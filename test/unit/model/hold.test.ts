@@ -105,6 +105,7 @@ describe('the eviction of a pod that is not held', () => {
     ['of a StatefulSet', { kind: 'StatefulSet' }, 'it is not a Deployment'],
     ['of a Deployment that is being deleted', { metadata: { deletionTimestamp: ago(1) } }, 'its Deployment is being deleted'],
     ['one of four', { replicas: 4 }, 'it has more replicas than eviction.maxReplicas'],
+    ['one that was released, and is still there', { eviction: { wasReleased: true } }, 'something else refuses its eviction'],
     ['surplus', { pods: 'new@ab' }, 'enough other pods are ready'],
     ['surplus, after a scale to zero', { replicas: 0 }, 'enough other pods are ready'],
     ['not ready', { pods: 'new@a:unready' }, 'it is not ready'],
