@@ -8,16 +8,16 @@ import { FIXED, PLAIN } from '../unit/fix/samples.ts';
 describeWith(['kubectl'], 'KYAML', () => {
   it('is audited and fixed as the same manifest in block style is', async () => {
     const args = ['patch', '--local', '-f', '-', '--type=merge', '-p', '{}', '-o', 'kyaml'];
-    const { stdout: kyaml } = await runOk(findTool('kubectl'), args, { input: PLAIN });
+    const { stdout: kyaml } = await runOk(findTool('kubectl'), args, { stdin: PLAIN });
     expect(kyaml).toContain('kind: "Deployment",');
 
-    const audit = async (input) => {
-      const { stdout } = await runCli(['audit', '--format=json'], { input });
+    const audit = async (stdin) => {
+      const { stdout } = await runCli(['audit', '--format=json'], { stdin });
       return JSON.parse(stdout, (key, value) => (key === 'line' ? undefined : value)).workloads;
     };
     const audited = await audit(kyaml);
     expect(audited).toHaveLength(1);
     expect(audited).toEqual(await audit(PLAIN));
-    expect(parse((await runCli(['fix'], { input: kyaml })).stdout)).toEqual(parse(FIXED));
+    expect(parse((await runCli(['fix'], { stdin: kyaml })).stdout)).toEqual(parse(FIXED));
   });
 });
