@@ -8,7 +8,7 @@ import { FIXED, PLAIN } from '../unit/fix/samples.ts';
 describeWith(['kubectl'], 'KYAML', () => {
   it('is audited and fixed as the same manifest in block style is', async () => {
     const args = ['patch', '--local', '-f', '-', '--type=merge', '-p', '{}', '-o', 'kyaml'];
-    const { stdout: kyaml } = await runOk(findTool('kubectl'), args, { stdin: PLAIN });
+    const { stdout: kyaml } = await runOk(findTool('kubectl'), args, { stdin: PLAIN, env: { KUBECTL_KYAML: 'true' } });
     expect(kyaml).toContain('kind: "Deployment",');
 
     const audit = async (stdin) => {
