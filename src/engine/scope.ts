@@ -28,11 +28,11 @@ export interface Scope {
   readonly findings: readonly Finding[];
 }
 
-type Surroundings = Pick<DecisionRequest, 'policy' | 'namespace' | 'facts'>;
+type ScopeInput = Pick<DecisionRequest, 'policy' | 'namespace' | 'facts'>;
 
 export function resolveFor(
   { object, kind, template }: Workload,
-  { policy, namespace, facts }: Surroundings,
+  { policy, namespace, facts }: ScopeInput,
   templateAnnotations: StringMap | null | undefined = template.metadata?.annotations,
 ): Resolution {
   return resolveSettings(policy, {
@@ -72,7 +72,7 @@ const TERRAFORM_MANAGED = finding(
   'nothing added: Terraform would fail or show a diff; set target: pod in the policy to reach its Pods',
 );
 
-function scopeUnder(workload: Workload, request: Surroundings, mode: Mode | undefined, client?: ExactClient): Scope {
+function scopeUnder(workload: Workload, request: ScopeInput, mode: Mode | undefined, client?: ExactClient): Scope {
   const resolution = resolveFor(workload, request);
   if (mode === 'withdraw') return { resolution, skip: RULE_NAMES, handsOff: true, viaPods: false, findings: [] };
 

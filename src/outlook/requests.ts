@@ -32,8 +32,8 @@ export function requestRisks(workload: WorkloadState): PartialRisk[] {
   const input = { ...workload.input, template };
   const containers = [...template.spec.containers, ...nativeSidecars(template.spec)];
   const services = servicesOf(workload);
-  const mayLackServices = workload.mayLackServices || cluster.isDenied('services', namespace);
-  const isServing = services.length > 0 || (mayLackServices && containers.some(serves));
+  const servicesUnknown = workload.servicesUnknown || cluster.isDenied('services', namespace);
+  const isServing = services.length > 0 || (servicesUnknown && containers.some(serves));
   const served = behind(services, containers);
   const balancer = slowestBalancer(workload);
 

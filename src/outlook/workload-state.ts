@@ -20,7 +20,7 @@ export interface Context {
   readonly facts: ClusterFacts;
   readonly cluster: ClusterState;
   /** Its Service may be in a file that we were not given, so a port must stand for one. */
-  readonly mayLackServices?: boolean;
+  readonly servicesUnknown?: boolean;
   /** A kustomization gives it another replica count. */
   readonly isRescaled?: boolean;
   /** In a cluster, those that are not being deleted. */

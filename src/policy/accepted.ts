@@ -1,5 +1,5 @@
 /** Which of a policy's accepted risks are about a workload, and whether they still hold. */
-import { type MatchSubject, OverrideIndex } from './override-index.ts';
+import { compileMatches, type MatchSubject } from './match.ts';
 import type { Acceptance, Policy } from './policy.ts';
 
 export interface MatchedAcceptance extends Acceptance {
@@ -11,11 +11,11 @@ export function hasExpired({ until }: Acceptance, now: number): boolean {
 }
 
 /** Built when first asked for, which the webhook never does. */
-const indexes = new WeakMap<Policy, OverrideIndex<Acceptance>>();
+const matchers = new WeakMap<Policy, (subject: MatchSubject) => Acceptance[]>();
 
 /** In file order. */
 export function acceptancesFor(policy: Policy, subject: MatchSubject, now: number): MatchedAcceptance[] {
-  const index = indexes.get(policy) ?? new OverrideIndex(policy.accepted);
-  indexes.set(policy, index);
-  return index.matching(subject).map((entry) => ({ ...entry, isExpired: hasExpired(entry, now) }));
+  const matching = matchers.get(policy) ?? compileMatches(policy.accepted);
+  matchers.set(policy, matching);
+  return matching(subject).map((entry) => ({ ...entry, isExpired: hasExpired(entry, now) }));
 }

@@ -10,7 +10,7 @@ import type { Kind } from '../workload/kinds.ts';
 import { ANNOTATIONS, GUARD_ANNOTATION, MODE_LABEL, RECORD_ANNOTATION } from '../workload/names.ts';
 import type { StringMap } from '../workload/types.ts';
 import { didYouMean, excerpt, oneOf, quote } from '../workload/wording.ts';
-import type { MatchSubject } from './override-index.ts';
+import type { MatchSubject } from './match.ts';
 import { mergeSettings, type Settings, type SettingsLayer } from './settings.ts';
 
 /** What overrides and annotations are matched against. */

@@ -34,8 +34,3 @@ export function compileGlob(glob: string): TextTest {
     return position <= tailStart;
   };
 }
-
-/** The runs of plain text that every match contains. A glob with no wildcard is its own only run. */
-export function literalRuns(glob: string): string[] {
-  return glob.split(/[*?]/);
-}

@@ -1,7 +1,7 @@
 /** The settings of one workload: the defaults, its overrides and its annotations, merged. */
 import { BUDGET_KEYS, budgetConflict } from '../rules/shutdown/budget.ts';
 import { applyAnnotations, hasSettingAnnotation, type Resolution, type Subject } from './annotations.ts';
-import { OverrideIndex } from './override-index.ts';
+import { compileMatches } from './match.ts';
 import type { Override, Policy } from './policy.ts';
 import { mergeSettings, type Settings } from './settings.ts';
 
@@ -29,10 +29,10 @@ function mergeOverrides(defaults: Settings, matched: readonly Override[]): Resol
 function createResolver({ defaults, overrides }: Policy): (subject: Subject) => Resolution {
   const unmatched = mergeOverrides(defaults, []);
   if (overrides.length === 0) return () => unmatched;
-  const index = new OverrideIndex(overrides);
+  const matching = compileMatches(overrides);
   const cache = new Map<string, Resolution>();
   return (subject) => {
-    const matched = index.matching(subject);
+    const matched = matching(subject);
     if (matched.length === 0) return unmatched;
     const key = matched.map((override) => override.index).join();
     let resolution = cache.get(key);

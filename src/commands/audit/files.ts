@@ -107,7 +107,7 @@ export async function auditFiles(
         ...options,
         facts,
         cluster,
-        mayLackServices: !withServices.has(file),
+        servicesUnknown: !withServices.has(file),
         isRescaled: leftAlone.tree.isRescaled(manifest.object),
       });
       if (entry) workloads.push(entry);
@@ -142,7 +142,7 @@ function whyNotJudged(file: string, manifest: Manifest, leftAlone: LeftAlone, po
 function auditManifest(
   file: string,
   manifest: Manifest,
-  options: FileAuditOptions & Pick<Context, 'cluster' | 'mayLackServices' | 'isRescaled'>,
+  options: FileAuditOptions & Pick<Context, 'cluster' | 'servicesUnknown' | 'isRescaled'>,
 ): WorkloadReport | undefined {
   const { object, line } = manifest;
   const namespace = namespaceOf(object, '') || options.namespace;

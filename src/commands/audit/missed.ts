@@ -40,7 +40,7 @@ const ADVICE = 'the next rollout catches up, and steadyroll adopt starts one';
 /** For a workload in an enforcing namespace that lacks what the policy gives. */
 export async function missedByWebhook(object: KubeObject, kind: Kind, history: History): Promise<Finding | undefined> {
   const isRecorded = hasRecord(object, [kind]);
-  if (isRecorded && !hasOutrunRecord(object, kind)) return undefined;
+  if (isRecorded && !hasUnrecordedTemplate(object, kind)) return undefined;
   const since = await history.enforcedSince(object.metadata?.namespace ?? '');
   if (since === undefined) return undefined;
   const missed = (event: string, time: number, causes = CAUSES): Finding =>
@@ -65,7 +65,7 @@ export async function missedByWebhook(object: KubeObject, kind: Kind, history: H
 }
 
 /** The record lists the templates that the webhook has seen. */
-function hasOutrunRecord(object: KubeObject, kind: Kind): boolean {
+function hasUnrecordedTemplate(object: KubeObject, kind: Kind): boolean {
   const seen = parseWorkloadRecord(recordTextOf(object) ?? '')?.history ?? [];
   const current = seen.length > 0 && digestOf(getIn(object, kind.template) as PodTemplate);
   return current !== false && seen.every(({ digest }) => digest !== current);

@@ -105,7 +105,7 @@ const DEPLOYS = [
   ['a claim for one pod there', web(mounting(CLAIMED)), { nodes: ['a'], near: [claim('ReadWriteOncePod')] }, 'stuck single-writer-volume'],
   ['no probe', deployment(), {}, 'lossy no-readiness-probe'],
   ['no probe and no Service', deployment(), { near: [] }, 'safe'],
-  ['no probe, and a Service that may be elsewhere', deployment(), { near: [], mayLackServices: true }, 'lossy no-readiness-probe'],
+  ['no probe, and a Service that may be elsewhere', deployment(), { near: [], servicesUnknown: true }, 'lossy no-readiness-probe'],
   ['no room for a sleep', web({ pod: { terminationGracePeriodSeconds: 5 } }), {}, 'lossy no-sleep'],
   ['a written grace', web({ pod: { terminationGracePeriodSeconds: 30 } }), {}, 'lossy no-sleep'],
   ['that, allowed', web({ pod: { terminationGracePeriodSeconds: 30 } }), { defaults: { allow: ['writtenGrace'] } }, 'safe'],

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { compileGlob } from '../../../src/policy/glob.ts';
-import { compileMatch } from '../../../src/policy/override-index.ts';
 import { BUILT_IN_POLICY } from '../../../src/policy/policy.ts';
 import { MAX_CACHED_RESOLUTIONS, resolveSettings } from '../../../src/policy/resolve.ts';
 import { budgetConflict } from '../../../src/rules/shutdown/budget.ts';
@@ -137,42 +136,5 @@ describe('matching', () => {
 
   it('answers a glob that a backtracking matcher never would', () => {
     expect(compileGlob(`${'*a'.repeat(100)}*b*`)('a'.repeat(100_000))).toBe(false);
-  });
-
-  it('finds through the index exactly what testing every override finds', () => {
-    const globs = fc.array(wordOf('aaabbb*?', 6), { minLength: 1, maxLength: 2 });
-    const selector = fc.constantFrom('a=a', 'a in (a,b),b', '!a', 'b', 'a!=b', 'b=b,a=a');
-    const kinds = fc.subarray(['Deployment', 'DaemonSet'], { minLength: 1 });
-    const match = fc.record(
-      { namespaces: globs, names: globs, images: globs, labels: selector, kinds },
-      { requiredKeys: [] },
-    );
-    const sparse = fc
-      .tuple(match, fc.nat(4))
-      .map(([all, skipped]) => Object.fromEntries(Object.entries(all).slice(skipped, skipped + 2)));
-    const word = wordOf('ab', 7);
-    const workload = fc.record({
-      namespace: word,
-      name: word,
-      kind: fc.constantFrom('Deployment', 'DaemonSet'),
-      images: fc.array(word, { maxLength: 2 }),
-      labels: fc.option(fc.dictionary(wordOf('ab', 1), wordOf('ab', 1))),
-    });
-    fc.assert(
-      fc.property(
-        fc.array(sparse, { minLength: 30, maxLength: 40 }),
-        fc.array(workload, { minLength: 30, maxLength: 40 }),
-        (matches, workloads) => {
-          const policy = policyOf({ overrides: matches.map((entry) => ({ match: entry })) });
-          for (const each of workloads) {
-            const expected = policy.overrides.filter((override) => compileMatch(override.match)(each));
-            expect(resolveSettings(policy, subject(each)).overrides.map(({ index }) => index)).toEqual(
-              expected.map(({ index }) => index),
-            );
-          }
-        },
-      ),
-      { ...run, numRuns: 60 },
-    );
   });
 });
