@@ -53,7 +53,7 @@ export async function findInstallation(client: ClusterClient, notes: string[]): 
   const chosen = found.find((item) => !onlyAudits(item)) ?? found[0];
   if (!chosen) return { state: 'absent' };
   const name = chosen.metadata?.name;
-  if (found.length > 1) notes.push(`steadyroll is installed ${found.length} times: going by ${name}`);
+  if (found.length > 1) notes.push(`steadyroll is installed ${found.length} times: using ${name}`);
   const configMap = chosen.metadata?.annotations?.[CONFIGMAP_ANNOTATION];
   const forEvictions = listAt(chosen, ['webhooks']).find((webhook) => interceptsCreation(webhook, 'pods/eviction'));
   const evictionService = getIn(forEvictions, ['clientConfig', 'service']) as ServiceName | undefined;

@@ -152,7 +152,10 @@ export class LiveFacts implements FactSource {
         await sleep(LEARN_POLL_MILLISECONDS, undefined, { signal });
       }
     } catch {
-      this.#options.log.warn({ kind: key, withheld: [...RECENT_FIELDS] }, 'no schema is published for this kind yet');
+      this.#options.log.warn(
+        { kind: key, withheld: [...RECENT_FIELDS] },
+        'no schema is published for this kind yet: some fields are withheld',
+      );
       this.#unpublished.set(key, RECENT_FIELDS);
       this.#publish();
     }

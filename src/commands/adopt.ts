@@ -34,10 +34,10 @@ export function registerAdopt(program: Command): void {
   const command = program
     .command('adopt')
     .summary('bring running workloads up to the policy')
-    .description('Bring running workloads up to the policy, by a rollout restart that the webhook plans.')
+    .description('Bring running workloads up to the policy: restart each, so that the webhook adds its values.')
     .option('--include-no-gain', 'also restart those whose new values change nothing at their replica count')
     .addHelpText('after', EXAMPLES);
-  addChangeFlags(command, { policy: 'ask "what if" with this policy: print the plan, and change nothing' }).action(
+  addChangeFlags(command, { policy: 'print the plan under this policy, and change nothing' }).action(
     async (words: string[], flags: ChangeFlags) => {
       const isWhatIf = flags.policy !== undefined;
       if (isWhatIf && flags.yes) {
@@ -63,7 +63,8 @@ function adoptOperation(session: Session): Operation {
     settled: 'up to date',
     mode: 'enforce',
     covers,
-    notesOn: () => (passedOver.length > 0 ? [`not enforcing, and so passed over: ${listed(passedOver)}`] : []),
+    notesOn: () =>
+      passedOver.length > 0 ? [`skipped these namespaces, which are not enforcing: ${listed(passedOver)}`] : [],
     assess: (workload) => assess(session, workload, new Date()),
     mayHaveStarted: async ({ object, served }) => getIn(object, stampPath(served.kind)) !== undefined,
   };

@@ -37,7 +37,7 @@ export function addConnectionFlags(command: Command, help: FlagHelp = {}): Comma
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, then ~/.kube/config)')
     .option('--context <name>', "the kubeconfig's context to use (default: its current one)")
     .option('-n, --namespace <name>', help.namespace ?? "the namespace (default: the context's)", parseNamespace)
-    .option('--policy <file>', help.policy ?? 'ask "what if" with this policy (default: the installed one)');
+    .option('--policy <file>', help.policy ?? 'preview the result under this policy (default: the installed one)');
 }
 
 /** The connection flags, and `-l`. */
@@ -97,7 +97,7 @@ export function factsFromFlags(flags: FactFlags, base: ClusterFacts = ASSUMED_FA
 function parseMinorVersion(version: string): number {
   const minor = /^v?1\.(\d{1,3})(?:\+|\.\d+(?:[-+][\w.+-]*)?)?$/.exec(version)?.[1];
   if (minor === undefined) {
-    throw new UserError(`--kube-version ${JSON.stringify(version)} is no Kubernetes version. Write it like 1.34.`);
+    throw new UserError(`--kube-version ${JSON.stringify(version)} is not a Kubernetes version. Write it like 1.34.`);
   }
   return Number(minor);
 }
@@ -122,7 +122,7 @@ export const portNumber = numberFrom(0, 65_535);
 export function addLogLevel(command: Command): Command {
   const levels = ['info', 'warn', 'error'];
   return command.addOption(
-    new Option('--log-level <level>', 'the least that is logged').choices(levels).default('info'),
+    new Option('--log-level <level>', 'the lowest level to log').choices(levels).default('info'),
   );
 }
 

@@ -12,14 +12,16 @@ Examples:
 export function registerGuard(program: Command): void {
   const command = program
     .command('guard')
-    .description('Free rolls that our surge holds up, and report pods that are killed at their grace period.')
+    .description("Free rollouts that steadyroll's surge has stalled, and report pods killed at their grace period.")
     .option('--policy <file>', 'the policy, reloaded when it changes (default: the built-in one)')
-    .option('--kubeconfig <file>', 'the cluster to guard (default: the one around the pod, then as kubectl)')
+    .option('--kubeconfig <file>', 'the cluster to guard (default: in-cluster credentials, then as kubectl)')
     .option('--host <address>', 'the address for health and metrics', '127.0.0.1')
     .option('--metrics-port <port>', 'the HTTP port for health and metrics', portNumber, 9090)
     .option('--dry-run', 'only observe: write Events, and change no workload', false)
     .addOption(new Option('--hand-back', 'put every held pod back into its ReplicaSet, and exit').conflicts('dryRun'))
-    .addOption(repeatable(new Option('--exclude-namespace <name>', 'leave it out, whatever its label'), withNamespace));
+    .addOption(
+      repeatable(new Option('--exclude-namespace <name>', 'ignore this namespace, whatever its label'), withNamespace),
+    );
   addLogLevel(command).addHelpText('after', EXAMPLES).action(run);
 }
 
@@ -33,7 +35,8 @@ async function handBack({ kubeconfig }: GuardFlags): Promise<void> {
     printable(problem ? `pod ${pod} is still held: ${problem}` : `pod ${pod} handed back`),
   );
   await printLines(lines, process.stdout);
-  if (results.some(({ problem }) => problem)) throw new UserError('Some pods could not be handed back.');
+  if (results.some(({ problem }) => problem))
+    throw new UserError('Some pods could not be handed back. Fix the causes above, and run this again.');
   await printLines(['No pod is held.'], process.stdout);
 }
 

@@ -28,27 +28,42 @@ export function registerServe(program: Command): void {
     .command('serve')
     .description('Run the admission webhook.')
     .option('--policy <file>', 'the policy, reloaded when it changes (default: the built-in one)')
-    .option('--host <address>', 'the address of both ports', '127.0.0.1')
+    .option('--host <address>', 'the address to listen on, for both ports', '127.0.0.1')
     .option('--port <port>', 'the TLS port for reviews; 0 picks a free one', portNumber, 8443)
     .option('--metrics-port <port>', 'the HTTP port for health and metrics', portNumber, 9090)
-    .option('--cert-dir <folder>', 'holds tls.crt, tls.key and ca.crt; made when missing, outside a cluster', 'certs')
+    .option(
+      '--cert-dir <folder>',
+      'holds tls.crt, tls.key and ca.crt; outside a cluster, they are generated if missing',
+      'certs',
+    )
     .option('--cert-secret <name>', 'make and renew the certificates in this Secret, in place of --cert-dir')
     .option('--service <name>', 'with --cert-secret: the Service that the certificate is for')
-    .option('--webhook-configuration <name>', 'with --cert-secret: the configuration whose caBundle is kept')
+    .option(
+      '--webhook-configuration <name>',
+      'with --cert-secret: the MutatingWebhookConfiguration to write caBundle to',
+    )
     .option('--namespace <name>', "with --cert-secret: the namespace of Secret and Service (default: the pod's)")
-    .option('--cert-lifetime <duration>', 'with --cert-secret: of the serving certificate', DEFAULT_LIFETIMES.cert)
-    .option('--ca-lifetime <duration>', 'with --cert-secret: of the CA; each is renewed half way', DEFAULT_LIFETIMES.ca)
-    .option('--kubeconfig <file>', 'the cluster to read facts from (default: the one around the pod, or none)')
+    .option(
+      '--cert-lifetime <duration>',
+      'with --cert-secret: how long the serving certificate lasts',
+      DEFAULT_LIFETIMES.cert,
+    )
+    .option(
+      '--ca-lifetime <duration>',
+      'with --cert-secret: how long the CA lasts; both are renewed half way',
+      DEFAULT_LIFETIMES.ca,
+    )
+    .option('--kubeconfig <file>', 'the cluster to read facts from (default: in-cluster credentials, or none)')
     .option('--dry-run', 'add nothing: every route behaves as /audit', false)
     .option(
       '--facts-interval <seconds>',
-      'how often version, nodes and schemas are read',
+      'how often to read the Kubernetes version, nodes and schemas',
       numberFrom(1, HOUR_SECONDS),
       FACTS_INTERVAL_SECONDS,
     )
     .option(
       '--shutdown-delay <seconds>',
-      'how long calls are still taken after SIGTERM',
+      'how long to keep accepting calls after SIGTERM',
       numberFrom(0, HOUR_SECONDS),
       SHUTDOWN_DELAY_SECONDS,
     );

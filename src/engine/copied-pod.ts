@@ -12,7 +12,7 @@ import { diff } from './diff.ts';
 
 const MENDED = finding(
   'spread-copy-mended',
-  "the copy's spread is as before the API server merged matchLabelKeys into it",
+  "removed the merged matchLabelKeys from the copied Pod's spread, so that the API server accepts it",
 );
 
 /** Undefined for a Pod that needs nothing, or is not shaped as one. */

@@ -52,13 +52,16 @@ export function findCollisions({ evidence, ours, merged }: UpdateAuthorship, pla
   const collisions = new Set(ours.flatMap((value) => fieldOf(value).collision?.(evidence, value, planned) ?? []));
   if (merged) collisions.add('an env entry or spread is merged with yours');
   return [...collisions].map((collision) =>
-    finding('leftover-collides', `leftover of ours: ${collision}; use withdraw mode or steadyroll revert`),
+    finding(
+      'leftover-collides',
+      `a value that steadyroll added earlier conflicts with this write: ${collision}; remove it with withdraw mode or steadyroll revert`,
+    ),
   );
 }
 
 export const UNREADABLE_RECORD = finding(
   'record-unreadable',
-  "the steadyroll.dev/injected record is broken or from a newer version; what only it lists counts as the owner's",
+  'the steadyroll.dev/injected record is broken or from a newer version; values that it listed are now treated as yours',
 );
 
 export const NO_ROOM_FOR_RECORD = finding(

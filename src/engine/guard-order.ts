@@ -75,7 +75,7 @@ function findingOf(order: GuardOrder): Finding {
   if ('rejecting' in order) return finding('surge-suspended', "no surge while a node rejects this DaemonSet's pods");
   return 'maxSurge' in order
     ? finding('surge-widened', `maxSurge ${order.maxSurge} for the rest of this rollout, to pass stuck nodes`)
-    : finding('surge-yielded', 'no surge for the rest of this rollout, which it held up');
+    : finding('surge-yielded', 'no surge for the rest of this rollout, because the surge stalled it');
 }
 
 export function planUnderOrder({ items, values }: Plan, order: GuardOrder): Plan {

@@ -38,7 +38,12 @@ export function healUpdate(update: Update, settings: HealSettings | undefined): 
     incoming = withoutEnv(incoming, stale);
     const names = listNames(stale.map(({ container, name }) => `${container}/${name}`));
     const managers = listNames([...new Set(stale.flatMap((entry) => entry.managers))]);
-    findings.push(finding('heal-stale-env', `stale env of ${managers} removed, which rolls the pods once: ${names}`));
+    findings.push(
+      finding(
+        'heal-stale-env',
+        `removed env entries that ${managers} left behind, which rolls the pods once: ${names}`,
+      ),
+    );
   }
   return { incoming, findings };
 }

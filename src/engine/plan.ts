@@ -139,7 +139,7 @@ export function planWorkload(input: RuleInput, scope: Scope, authorship: Authors
       tryInject(authored, [value], evidence),
   );
   if (values.length === 0) return planned;
-  const copied = finding('values-copied', "steadyroll's values come with the client's own writes, and stay");
+  const copied = finding('values-copied', "the client's write already contains steadyroll's values, so they stay");
   return { items: [...planned.items, { finding: copied, values }], values: [...values, ...planned.values] };
 }
 

@@ -91,7 +91,7 @@ export const spreadField: Field<SpreadInjection> = {
 
   collision: (sent, { topologyKey }) =>
     entriesOf(sent).filter((entry) => entry.topologyKey === topologyKey).length > 1
-      ? 'a spread stands beside your own'
+      ? 'a spread constraint remains beside your own'
       : undefined,
 };
 

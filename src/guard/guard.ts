@@ -79,7 +79,7 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
     onChange: (change) => outlooks.takeNeighbour(change),
     onProblem: (problem, isNew) => {
       metrics.failed('watch');
-      if (isNew) log.warn({ problem }, 'cannot read what the outlook needs: it is not updated until the guard can');
+      if (isNew) log.warn({ problem }, 'cannot read an object that outlooks depend on, so they are not updated');
     },
   });
   let hasFacts = false;

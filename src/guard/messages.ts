@@ -71,7 +71,7 @@ export function adviceOn({ roll, stuck: [first], quota, oldPods, newPods }: Stal
   }
   const isSurging = roll.behavesLike === 'Deployment' && oldPods.length > 0;
   const hasAll = oldPods.length + newPods.filter(({ trouble }) => !trouble).length >= roll.desired;
-  return isSurging && hasAll ? `${room}, or give the workload a maxUnavailable of its own` : room;
+  return isSurging && hasAll ? `${room}, or set maxUnavailable to 1 or more in the manifest` : room;
 }
 
 const waitsForVolume = ({ claims, trouble: { detail = '' } }: TroubledPod): boolean =>

@@ -107,12 +107,12 @@ function reasonToWithhold(input: RuleInput, settings: SpreadSettings): SpreadRul
   ) {
     return {
       code: 'spread-repeated-key',
-      message: "no spread: the owner's constraints repeat a key; put those side by side",
+      message: "no spread: the owner's constraints repeat a topologyKey; list those next to each other",
     };
   }
   const volume = kind.behavesLike === 'Deployment' && !allow.includes('volumeClaim') && claimedVolume(spec);
   if (volume) {
-    const message = `no spread: volume ${volume.name} may tie the pods to one node (to accept, allow volumeClaim)`;
+    const message = `no spread: volume ${volume.name} may tie the pods to one node (to add it anyway, allow volumeClaim)`;
     return { code: 'spread-volume-claim', message };
   }
   if (!allow.includes('singlePod') && runsSinglePod(input)) {

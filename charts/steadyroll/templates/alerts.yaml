@@ -23,7 +23,7 @@ spec:
           labels: { severity: critical }
           annotations:
             summary: No steadyroll replica is running.
-            description: Writes go on without steadyroll, or fail under failurePolicy Fail. Check the pods.
+            description: Workloads are admitted without its values, or rejected if failurePolicy is Fail. Check the pods in {{ .Release.Namespace }}.
         # From the API server, the only one that knows of calls that never arrived. Its counters begin at the first
         # failure, where they show no increase, so a new series counts too, unless it was only hidden by a failed scrape.
         # A held eviction is a rejection too, with the error type no_error.
@@ -45,36 +45,36 @@ spec:
           for: 15m
           labels: { severity: warning }
           annotations:
-            summary: steadyroll keeps failing at something.
-            description: The reason label says what, and the log says why.
+            summary: The steadyroll webhook has had {{ "{{ $labels.reason }}" }} errors for 15 minutes.
+            description: Read the webhook's log in {{ .Release.Namespace }} for the cause.
         - alert: SteadyrollSlow
           expr: histogram_quantile(0.99, sum by (le) (rate(steadyroll_review_duration_seconds_bucket{ {{- $ours -}} }[5m]))) > 0.5
           for: 15m
           labels: { severity: warning }
           annotations:
-            summary: One review in a hundred takes more than half a second.
+            summary: The steadyroll webhook's 99th percentile latency is above 0.5 s.
             description: Give the pods more CPU, or add replicas.
         - alert: SteadyrollPolicyNotLoaded
           expr: min(steadyroll_policy_last_reload_successful{ {{- $ours -}} }) == 0
           for: 5m
           labels: { severity: warning }
           annotations:
-            summary: The policy is bad or has become empty, and the last good one is in use.
-            description: A replica that restarts now cannot start, or takes an empty file as the built-in policy. The log has the cause.
+            summary: steadyroll's policy is invalid or has become empty, and the last good one is in use.
+            description: Fix it before a replica restarts. With an invalid policy it cannot start, and with an empty one it uses the built-in policy. The log has the cause.
         - alert: SteadyrollFactsStale
           expr: max(steadyroll_cluster_facts_age_seconds{ {{- $ours -}} }) > 600
           for: 5m
           labels: { severity: warning }
           annotations:
             summary: steadyroll has not read zones and quotas for ten minutes.
-            description: It decides on the last known ones. Check its role and its way to the API server.
+            description: It is using the last known ones. Check its RBAC role, and that it can reach the API server.
         - alert: SteadyrollCertificateExpiring
           expr: min by (certificate) (steadyroll_certificate_expiry_timestamp_seconds{ {{- $ours -}} }) - time() < {{ $leastSeconds }}
           for: 15m
           labels: { severity: warning }
           annotations:
             summary: A certificate of steadyroll expires soon.
-            description: Its renewal is overdue. The log says why, or else the issuer does.
+            description: Its renewal is overdue. Check the webhook's log, or the issuer if steadyroll does not manage the certificate.
         {{- if include "steadyroll.holdsEvictions" . }}
         - alert: SteadyrollHoldExpired
           expr: sum(increase(steadyroll_evictions_total{ {{- $ours -}} , result="expired"}[30m])) > 0
@@ -106,14 +106,14 @@ spec:
           expr: sum by (workload_namespace) (increase(steadyroll_guard_kills_total{ {{- $guard -}} }[30m])) > 0
           labels: { severity: warning }
           annotations:
-            summary: A container in {{ "{{ $labels.workload_namespace }}" }} was killed at the end of its grace.
+            summary: A container in {{ "{{ $labels.workload_namespace }}" }} was killed at the end of its grace period.
             description: The workload's KilledAtGrace Event says what to set. Run `kubectl events -n {{ "{{ $labels.workload_namespace }}" }}`.
         # An outage that was foretold is either accepted, or has been in SteadyrollWorkloadsAtRisk.
         - alert: SteadyrollOutageNotForetold
           expr: max by (workload_namespace) (increase(steadyroll_guard_outages_total{ {{- $guard -}} , foretold="false"}[30m])) > 0
           labels: { severity: warning }
           annotations:
-            summary: A rollout or a drain left a workload in {{ "{{ $labels.workload_namespace }}" }} with no ready pod, and its outlook had not said so.
+            summary: A rollout or a drain left a workload in {{ "{{ $labels.workload_namespace }}" }} with no ready pod, which steadyroll did not predict.
             description: The workload's WentDark Event names the pod. Run `kubectl events -n {{ "{{ $labels.workload_namespace }}" }}`.
         - alert: SteadyrollDrainBlocked
           expr: max by (workload_namespace) (steadyroll_guard_blocked_drains{ {{- $guard -}} }) > 0
@@ -135,13 +135,13 @@ spec:
           labels: { severity: warning }
           annotations:
             summary: The guard is not running, or is out of sync with the cluster.
-            description: No stalled rollout is freed or reported, and kills go unseen. Check its pod, its role and its way to the API server.
+            description: No stalled rollout is freed or reported, and killed containers are not reported. Check its pods, its RBAC role, and that it can reach the API server.
         - alert: SteadyrollGuardErrors
           expr: sum by (reason) (increase(steadyroll_guard_errors_total{ {{- $guard -}} }[10m])) > 0
           for: 15m
           labels: { severity: warning }
           annotations:
-            summary: The guard keeps failing at something.
-            description: The reason label says what, and the log says why.
+            summary: The steadyroll guard has had {{ "{{ $labels.reason }}" }} errors for 15 minutes.
+            description: Read the guard's log in {{ .Release.Namespace }} for the cause.
     {{- end }}
 {{- end }}

@@ -34,7 +34,7 @@ export function addChangeFlags(command: Command, help: FlagHelp): Command {
     .addOption(new Option('-A, --all-namespaces', 'every namespace').conflicts('namespace'))
     .addOption(new Option('-y, --yes', 'act without asking').conflicts('dryRun'))
     .option('--dry-run', 'print the plan and stop')
-    .option('--include-outages', 'also restart those that will go dark or stick, as if they were named')
+    .option('--include-outages', 'also restart workloads that would have no ready pod, or never finish rolling')
     .addOption(
       new Option('--timeout <duration>', 'how long to wait for each rollout; 0 for no limit')
         .argParser(parseDuration)
@@ -87,7 +87,7 @@ export async function runChangeCommand(
       const { concurrency, timeout: timeoutSeconds } = flags;
       const tally = await carryOut({ ...planner, concurrency, timeoutSeconds, report }, plan.steps);
       if (tally.failed > 0) {
-        const advice = `Mend or undo what failed, then run ${operation.command} again to go on.`;
+        const advice = `Fix or undo what failed, then run ${operation.command} again to go on.`;
         throw new UserError(`Stopped: ${tallyText(tally)}. ${advice}`, EXIT.failed);
       }
       await print([colours.bold(`Finished: ${tallyText(tally)}.`)]);

@@ -27,8 +27,8 @@ Examples:
 export function registerExplain(program: Command): void {
   const command = program
     .command('explain')
-    .summary('say why one running workload gets what it gets')
-    .description('Say which policy entries match a running workload, who wrote each field, and how its budget adds up.')
+    .summary('show what steadyroll adds to one running workload, and why')
+    .description('Show which policy entries match a workload, who wrote each field, and how its grace period is spent.')
     .argument('<KIND/NAME>', 'the workload or Pod, spelled as for kubectl')
     .argument('[NAME]', 'the name, when the first argument is only the kind')
     .addHelpText('after', EXAMPLES);

@@ -120,7 +120,7 @@ function envObstacle(container: Container, name: string, { allow }: RuleInput): 
   if (!maySetIt || allow.includes('envFrom')) return undefined;
   return {
     code: 'drain-env-from',
-    message: `no drain for ${container.name}: envFrom may set ${name} (to accept, allow envFrom)`,
+    message: `no drain for ${container.name}: envFrom may set ${name} (to add it anyway, allow envFrom)`,
   };
 }
 

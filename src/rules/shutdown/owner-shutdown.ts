@@ -104,14 +104,14 @@ export function findEarlySidecar(input: RuleInput, owner: OwnerShutdown, needed:
   );
   if (!early) return undefined;
   const fact = `${early.mesh}'s classic sidecar gets no sleep and leaves after ${early.staySeconds}s`;
-  const advice = `use a native one, target: pod, or the pod annotation ${early.remedy(needed)}`;
+  const advice = `use a native sidecar, target: pod in the policy, or the pod annotation ${early.remedy(needed)}`;
   return { code: 'sidecar-leaves-early', message: `${fact}: ${advice}`, fact, advice };
 }
 
 /** Each container's own sleep and drain run one after the other, whatever the other containers do. */
 export function findContradiction(input: RuleInput, owner: OwnerShutdown, grace: number): AdvisedRuling | undefined {
   const killed = (who: string, sum: string): AdvisedRuling => {
-    const fact = `${who} is killed before it can exit: ${sum} against a grace of ${grace}s`;
+    const fact = `${who} is killed before it can exit: ${sum} does not fit in a grace of ${grace}s`;
     const advice = 'raise the grace';
     return { code: 'timings-contradict', message: `${fact}; ${advice}`, fact, advice };
   };
@@ -134,12 +134,12 @@ export const settingName = (name: string): string => excerpt(name, 80);
 export function findOddDrain({ drains }: OwnerShutdown): ShutdownRuling | undefined {
   for (const [container, { zero }] of drains) {
     if (!zero) continue;
-    const message = `${settingName(zero)} is 0 on ${container}: the deadline is spent at once, unless 0 means no limit to it; set a time`;
+    const message = `${settingName(zero)} is 0 on ${container}: open requests get no time to finish, unless the program reads 0 as no limit; set a time`;
     return { code: 'drain-zero', message };
   }
   for (const [container, { doubtful }] of drains) {
     if (!doubtful) continue;
-    const message = `${settingName(doubtful)} on ${container} is over ${MAX_GUESSED_SECONDS}s and may be no drain; if it is one, write a grace that holds it`;
+    const message = `${settingName(doubtful)} on ${container} is over ${MAX_GUESSED_SECONDS}s and may not be a drain timeout; if it is, set a grace period longer than it`;
     return { code: 'drain-doubtful', message };
   }
   return undefined;

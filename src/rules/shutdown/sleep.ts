@@ -35,7 +35,7 @@ function reasonToWithhold(input: RuleInput, hooks: OwnerHooks, allHaveHooks: boo
   }
   const gap = input.allow.includes('inPlace') ? undefined : whyInPlace(input);
   if (gap) {
-    const message = `no sleep: ${gap}, so it would only make the gap longer (to accept, allow inPlace)`;
+    const message = `no sleep: ${gap}, so it would only make the gap longer (to add it anyway, allow inPlace)`;
     return { code: 'sleep-in-place', message };
   }
   const { minorVersion } = input.facts;

@@ -158,7 +158,7 @@ function largePod({ template }: RuleInput, limits: PodLimits): string | undefine
     const size = limits[resource];
     const limit = thousandths(size);
     if (podAmount(template.spec, 'requests', resource) > limit)
-      return `a second pod of over ${size} ${resource} may not fit`;
+      return `the pod requests over ${size} ${resource}, so a second may not fit`;
   }
   return undefined;
 }

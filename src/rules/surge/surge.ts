@@ -103,7 +103,7 @@ export function findHazards(input: RuleInput, { largePod }: SurgeSettings): Surg
     if (input.allow.includes(name)) continue;
     const reason = detect(input, largePod);
     const ofOldPods = !reason && running && detect(running, largePod);
-    const advice = reason && surge.hazards.includes(name) ? ` (to accept, allow ${name})` : '';
+    const advice = reason && surge.hazards.includes(name) ? ` (to add it anyway, allow ${name})` : '';
     if (reason) found.push({ code, message: `no surge: ${reason}${advice}` });
     else if (ofOldPods) found.push({ code, message: `no surge until the old pods are gone: ${ofOldPods}` });
   }

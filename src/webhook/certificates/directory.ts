@@ -30,7 +30,8 @@ async function firstPair(options: DirectoryOptions, { log }: Reporting): Promise
       log.info({ certDir }, `made development certificates: clients should trust ${FILE_NAMES.ca}`);
     }
     const pair = pairFrom(await readCertificateFiles(certDir));
-    if (pair.notAfter <= now()) log.warn({ certDir, notAfter: pair.notAfter }, 'the certificate has expired');
+    if (pair.notAfter <= now())
+      log.warn({ certDir, notAfter: pair.notAfter }, 'the certificate has expired: replace it');
     return pair;
   } catch (error) {
     const advice = inCluster

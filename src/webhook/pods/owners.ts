@@ -37,7 +37,8 @@ export function podTarget(owners: Owners, log: Pick<Logger, 'warn'>): Admitter['
     if (!controller) return undefined;
     const owner = await owners.find(pod, controller, namespace, policy.kinds);
     if (owner.is === 'none') return undefined;
-    if (owner.is === 'unknown') log.warn({ namespace, problem: owner.problem }, "a Pod's owner cannot be read");
+    if (owner.is === 'unknown')
+      log.warn({ namespace, problem: owner.problem }, "a Pod's owner cannot be read: nothing is added to the Pod");
     return decidePod({ ...request, owner: owner.is === 'workload' ? owner.workload : undefined });
   };
 }

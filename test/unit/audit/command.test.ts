@@ -166,7 +166,7 @@ describe.concurrent('audit on files', () => {
     [['a.yaml', '--context', 'prod'], '--context is for a live cluster'],
     [['a.yaml', '--format', 'xml'], 'table, json, sarif, html'],
     [['--cluster', '--stalled-after', '5m'], 'whole number of seconds'],
-    [['--cluster', '--kube-version', 'new'], 'no Kubernetes version'],
+    [['--cluster', '--kube-version', 'new'], 'not a Kubernetes version'],
   ])('refuses %j', async (args, message) => {
     const { code, stdout, stderr } = await audit({}, ...args);
     expect({ code, stdout }).toEqual({ code: 2, stdout: '' });

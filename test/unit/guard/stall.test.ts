@@ -62,7 +62,7 @@ describe('rollout-stalled', () => {
 
   const [IN_PLACE, OWN] = [
     /; make room, or roll in place with .*max-surge: "0"$/,
-    /, or give the workload a maxUnavailable/,
+    /, or set maxUnavailable to 1 or more/,
   ];
   const CLAIM = { claim: 'data' };
   // biome-ignore format: a table
