@@ -67,7 +67,7 @@ describe('rollout-stalled', () => {
   const CLAIM = { claim: 'data' };
   // biome-ignore format: a table
   it.each([
-    ['Deployment', 'old@abcd new@a:unschedulable', {}, /^the roll waits for room.* unschedulable for 15m \(0\/9 nodes are available: 9 Insufficient cpu\); make room, or give/],
+    ['Deployment', 'old@abcd new@a:unschedulable', {}, /^the roll waits for room.* unschedulable for 15m \(0\/9 nodes are available: 9 Insufficient cpu\); make room, or set maxUnavailable/],
     ['Deployment', 'old@abc new@d new@a:unschedulable', {}, OWN],
     ['Deployment', 'old@abcd', QUOTA, OWN],
     ['Deployment', 'old@abc new@ab:unschedulable', {}, /; make room$/],
