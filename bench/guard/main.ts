@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
+import { auditing } from '../../test/support/guard.ts';
 import {
   type ControlPlane,
   findTool,
@@ -15,7 +16,6 @@ import {
   runOk,
   sleep,
   startControlPlane,
-  tempDir,
   tool,
   waitFor,
 } from '../../test/support/index.ts';
@@ -27,12 +27,6 @@ import { addLargePods, LARGE_PODS, NODES, PODS_PER_WORKLOAD, populate } from './
 const MAX_MEBIBYTES = 256;
 const MAX_IDLE_PERCENT = 2;
 const USER = 'guard';
-const AUDIT_POLICY = {
-  apiVersion: 'audit.k8s.io/v1',
-  kind: 'Policy',
-  omitStages: ['ResponseStarted', 'ResponseComplete'],
-  rules: [{ level: 'Metadata', users: [USER] }],
-};
 const NODE_OPTIONS = /^ENV NODE_OPTIONS=(.*)$/m.exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'))?.[1] ?? '';
 
 async function startGuardOn(plane: ControlPlane, node: string): Promise<Server> {
@@ -81,19 +75,47 @@ async function scrapeUntil(guards: Server[], end: number, workloads: number): Pr
   } while (Date.now() < end);
 }
 
-async function measure(plane: ControlPlane, workloads: number, quietSeconds: number): Promise<Result[]> {
+async function listAgain(plane: ControlPlane, guards: Server[]): Promise<void> {
+  note('Restarting the API server, so that everything is listed again');
+  await plane.stopApiServer();
+  for (const guard of guards) await waitFor('the guard to notice', async () => !(await isSynced(guard)));
+  await startAndWarm(plane);
+  for (const guard of guards)
+    await waitFor('the guard to catch up', () => isSynced(guard), { intervalMs: 2000, timeoutMs: 300_000 });
+}
+
+/** The outlook comes after readiness. Each workload counts once under `deploy`. */
+async function awaitOutlook(guard: Server, workloads: number): Promise<void> {
+  const isWhole = async () => (await sumOf(guard, /^steadyroll_guard_risks\{.*"deploy"/)) === workloads;
+  await waitFor('the outlook of every workload', isWhole, { intervalMs: 2000, timeoutMs: 900_000 });
+}
+
+interface Flags {
+  readonly workloads: number;
+  readonly quiet: number;
+  readonly brief?: boolean;
+}
+
+async function measure(plane: ControlPlane, { workloads, quiet: quietSeconds, brief }: Flags): Promise<Result[]> {
   const guards: Server[] = [];
-  for (const node of new Set([process.execPath, tool('node24')])) {
+  const outlooks: Result[] = [];
+  for (const node of new Set([...(brief ? [] : [process.execPath]), tool('node24')])) {
     const guard = await startGuardOn(plane, node);
     plane.onStop(() => guard.stop());
     guards.push(guard);
     note(`${guard.name}: ready in ${whole(guard.startMilliseconds)} ms, with ${whole(guard.mebibytes('VmHWM'))} MiB`);
+    const readyAt = Date.now();
+    await awaitOutlook(guard, workloads);
+    const ours = `${whole((Date.now() - readyAt) / 1000)} s`;
+    const other = `${whole(await cpuSeconds(guard))} s of CPU since the start`;
+    outlooks.push({ measure: `Ready to a whole outlook, ${guard.name}`, ours, other });
+    note(`${guard.name}: a whole outlook ${ours} later, with ${whole(guard.mebibytes('VmHWM'))} MiB`);
   }
 
   const [before, began] = [plane.auditEvents().length, Date.now()];
   if (before === 0) throw new Error("The audit log lacks the guards' lists");
-  const kubectl = await kubectlSeconds(plane);
-  note(`kubectl took ${kubectl.toFixed(1)} s. Waiting while nothing changes`);
+  const kubectl = brief ? undefined : await kubectlSeconds(plane);
+  note('Waiting while nothing changes');
   await scrapeUntil(guards, 0, workloads);
   const [cpuBefore, restBegan] = [await Promise.all(guards.map(cpuSeconds)), Date.now()];
   await scrapeUntil(guards, restBegan + quietSeconds * 1000, workloads);
@@ -116,19 +138,14 @@ async function measure(plane: ControlPlane, workloads: number, quietSeconds: num
     met: others.length === 0,
   };
 
-  note('Restarting the API server, so that everything is listed again');
-  await plane.stopApiServer();
-  for (const guard of guards) await waitFor('the guard to notice', async () => !(await isSynced(guard)));
-  await startAndWarm(plane);
-  for (const guard of guards)
-    await waitFor('the guard to catch up', () => isSynced(guard), { intervalMs: 2000, timeoutMs: 300_000 });
+  if (!brief) await listAgain(plane, guards);
 
   const rowsOf = (guard: Server): Result[] => [
     {
       measure: `Start to ready, ${guard.name}`,
       ours: `${(guard.startMilliseconds / 1000).toFixed(1)} s`,
-      other: `kubectl ${kubectl.toFixed(1)} s`,
-      ...judged(guard.startMilliseconds / 1000 / kubectl, { bound: 'at most', limit: 1 }),
+      other: kubectl ? `kubectl ${kubectl.toFixed(1)} s` : '',
+      ...(kubectl ? judged(guard.startMilliseconds / 1000 / kubectl, { bound: 'at most', limit: 1 }) : {}),
     },
     {
       measure: `Peak memory, ${guard.name}`,
@@ -138,7 +155,7 @@ async function measure(plane: ControlPlane, workloads: number, quietSeconds: num
       met: guard.mebibytes('VmHWM') < MAX_MEBIBYTES,
     },
   ];
-  return [...guards.flatMap(rowsOf), ...idle, quiet];
+  return [...guards.flatMap(rowsOf), ...outlooks, ...idle, quiet];
 }
 
 const multipleOf = (step: number) => (text: string) => {
@@ -151,34 +168,32 @@ const command = new Command('npm run bench:guard --')
   .description('Measures the guard in a large cluster at rest. Exits with 1 when a target is missed. Needs Linux.')
   .option('--workloads <count>', `each has ${PODS_PER_WORKLOAD} pods`, multipleOf(WORKLOADS_PER_NAMESPACE), 10_000)
   .option('--quiet <seconds>', 'how long requests are counted; a watch lasts 300', multipleOf(1), 310)
+  .option('--brief', "only the image's Node 24, with no kubectl to compare, no pods of 1 MB and no second list")
   .addHelpText('after', '\nExample:\n  $ npm run bench:guard -- --workloads 500 --quiet 10')
   .parse();
-const { workloads, quiet } = command.opts<{ workloads: number; quiet: number }>();
+const flags = command.opts<Flags>();
+const { workloads } = flags;
+const largePods = flags.brief ? 0 : LARGE_PODS;
 
 const missing = (['etcd', 'kube-apiserver', 'kubectl', 'node24'] as const).filter((name) => !findTool(name));
 if (missing.length > 0) command.error(howToGet(missing), { exitCode: 2 });
 
-const auditPolicy = join(tempDir({ 'audit.json': JSON.stringify(AUDIT_POLICY) }), 'audit.json');
-const plane = await startControlPlane({
-  users: [USER],
-  auditLog: true,
-  apiServerArgs: [`--audit-policy-file=${auditPolicy}`],
-});
+const plane = await startControlPlane(auditing(USER));
 try {
   await plane.kubectl(['create', 'clusterrolebinding', USER, '--clusterrole=cluster-admin', `--user=${USER}`]);
   note(`Storing ${whole(workloads)} workloads`);
   const namespaces = workloads / WORKLOADS_PER_NAMESPACE;
   await populate(plane, namespaces);
-  note(`Storing ${LARGE_PODS} pods of 1 MB`);
-  await addLargePods(plane);
+  note(`Storing ${largePods} pods of 1 MB`);
+  await addLargePods(plane, largePods);
   const pods = await plane.api.list(`/api/v1/namespaces/${namespaceName(namespaces - 1)}/pods`);
   const kilobytes = (JSON.stringify(pods).length / pods.length / 1000).toFixed(1);
   console.log(
-    `${whole(workloads)} workloads, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${LARGE_PODS} of 1 MB, ${NODES} nodes; NODE_OPTIONS=${NODE_OPTIONS}\n`,
+    `${whole(workloads)} workloads with a Service and a budget each, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${largePods} of 1 MB, ${NODES} nodes; NODE_OPTIONS=${NODE_OPTIONS}\n`,
   );
-  const results = await measure(plane, workloads, quiet);
+  const results = await measure(plane, flags);
   console.log(markdownTable(results));
-  process.exitCode = results.every(({ met }) => met) ? 0 : 1;
+  process.exitCode = results.every(({ met }) => met !== false) ? 0 : 1;
 } finally {
   await plane.stop();
 }

@@ -1,4 +1,4 @@
-/** A large cluster at rest: nodes, and workloads that have been through the webhook, with their running pods. */
+/** A large cluster at rest: nodes, and workloads that have been through the webhook, with their running pods, Services and budgets. */
 import { randomBytes } from 'node:crypto';
 import {
   type ControlPlane,
@@ -9,7 +9,7 @@ import {
   pathOf,
 } from '../../test/support/index.ts';
 import { copyFirstNamespace, FIRST, WORKLOADS_PER_NAMESPACE } from '../copies.ts';
-import { sample } from '../sample.ts';
+import { neighboursOf, sample } from '../sample.ts';
 import { podOf, REVISION, runningStatus } from './pod.ts';
 
 export const PODS_PER_WORKLOAD = 5;
@@ -34,6 +34,7 @@ function settledStatus({ kind, metadata }: KubeObject): KubeObject {
 
 async function writeWorkload({ api }: ControlPlane, index: number): Promise<void> {
   const manifest = sample(index, FIRST, PODS_PER_WORKLOAD);
+  for (const neighbour of neighboursOf(manifest)) await api.create(neighbour);
   const controller = { fieldManager: 'kube-controller-manager' };
   const stored = await api.create(manifest, { fieldManager: 'kubectl-client-side-apply' });
   await api.patch(`${pathOf(stored)}/status`, { status: settledStatus(stored) }, controller);
@@ -44,9 +45,9 @@ async function writeWorkload({ api }: ControlPlane, index: number): Promise<void
 }
 
 /** Side by side in one namespace, so that they would all be in one page. Most of each is an env value. */
-export async function addLargePods(plane: ControlPlane): Promise<void> {
+export async function addLargePods(plane: ControlPlane, count: number): Promise<void> {
   const namespace = await createNamespace(plane, undefined, { name: 'large-pods' });
-  for (let index = 0; index < LARGE_PODS; index++) {
+  for (let index = 0; index < count; index++) {
     const env = [{ name: 'DATA', value: randomBytes(500_000).toString('hex') }];
     const spec = { containers: [{ name: 'app', image: 'example.com/app:1', env }] };
     await plane.api.create({ apiVersion: 'v1', kind: 'Pod', metadata: { name: `large-${index}`, namespace }, spec });
