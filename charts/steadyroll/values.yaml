@@ -10,7 +10,7 @@ image:
   # Names of Secrets.
   pullSecrets: []
 
-# The content of a policy file: defaults, overrides and kinds. Empty is the built-in policy, which
+# The content of a policy file: defaults, overrides, kinds, accepted. Empty is the built-in policy, which
 # `steadyroll policy default` prints. A change is reloaded live and restarts nothing.
 # With an `eviction.holdSeconds`, the chart also registers for evictions, and grants the webhook a fenced right to detach pods.
 policy: {}

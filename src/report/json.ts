@@ -1,12 +1,13 @@
 /** The report as versioned JSON. Every field is named here, so that no change to the model alters the format unseen. */
 import type { WorkloadOutlook } from '../outlook/outlook.ts';
+import type { PartialRisk } from '../outlook/risks.ts';
 import type { Timeline } from '../rules/shutdown/timeline.ts';
 import { printable } from '../terminal/text.ts';
 import { type Change, describePath } from './changes.ts';
-import type { Gap, Report, WorkloadReport } from './report.ts';
+import type { Gap, RehearsalReport, Report, WorkloadReport } from './report.ts';
 import { eventsOf } from './risks.ts';
 import { groupByNamespace, summarise } from './summary.ts';
-import { drainCommand, type RehearsalReport, verdictOf } from './verdict.ts';
+import { drainCommand, verdictOf } from './verdict.ts';
 
 /** Goes up when a field is removed or changes its meaning. New fields and new codes leave it as it is. */
 const SCHEMA_VERSION = 1;
@@ -47,15 +48,7 @@ function shapeRehearsal(rehearsal: RehearsalReport, gaps: readonly Gap[]): objec
     outlook: verdictOf(rehearsal, gaps),
     blocked: blocked.map(({ node }) => node),
     blockers: blocked.flatMap(({ node, blockers }) =>
-      blockers.map(({ workload, pod, code, message, isPossible, remedy }) => ({
-        node,
-        workload,
-        pod,
-        code,
-        message,
-        possible: isPossible,
-        remedy,
-      })),
+      blockers.map((blocker) => ({ node, workload: blocker.workload, pod: blocker.pod, ...shapeRisk(blocker) })),
     ),
     sparesNeeded: sparesNeeded ?? null,
     steps: steps.map((step) => ({
@@ -79,6 +72,7 @@ function shapeWorkload(workload: WorkloadReport): object {
     kind,
     namespace,
     name,
+    release: workload.release,
     file: place?.file,
     line: place?.line,
     mode,
@@ -102,17 +96,15 @@ function shapeOutlook({ deploy, drain, risks, today, gainsFromHold }: WorkloadOu
   return {
     deploy,
     drain,
-    risks: risks.map(({ code, event, outlook, message, isPossible, remedy }) => ({
-      code,
-      event,
-      outlook,
-      message,
-      possible: isPossible,
-      remedy,
-    })),
+    risks: risks.map((risk) => ({ event: risk.event, outlook: risk.outlook, ...shapeRisk(risk) })),
     today: { deploy: today.deploy, drain: today.drain },
     gainsFromHold,
   };
+}
+
+function shapeRisk({ code, message, isPossible, remedy, accepted, whyNotAccepted }: PartialRisk): object {
+  const acceptance = accepted && { accepted: true, reason: accepted.reason, until: accepted.until };
+  return { code, message, possible: isPossible, remedy, ...acceptance, whyNotAccepted };
 }
 
 function shapeChange(change: Change): object {

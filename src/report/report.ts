@@ -3,12 +3,12 @@
 import { workloadKey } from '../model/owner.ts';
 import type { WeighedFinding } from '../outlook/gains.ts';
 import type { WorkloadOutlook } from '../outlook/outlook.ts';
+import type { Rehearsal } from '../outlook/rehearsal.ts';
 import type { Outlook, Risk } from '../outlook/risks.ts';
 import type { Timeline } from '../rules/shutdown/timeline.ts';
 import type { Mode } from '../workload/names.ts';
 import type { IntOrPercent } from '../workload/types.ts';
 import type { Change } from './changes.ts';
-import type { RehearsalReport } from './verdict.ts';
 
 /**
  * - `would-change`: nothing happens until the namespace opts in, or `fix` is run.
@@ -43,6 +43,8 @@ export interface WorkloadReport {
   /** Absent when neither the manifest nor `-n` names one. */
   readonly namespace?: string | undefined;
   readonly name: string;
+  /** The name of the Helm release that it is part of. */
+  readonly release?: string | undefined;
   readonly place?: Place | undefined;
   /** The namespace's label. Absent for a file, and in a namespace that has not opted in. */
   readonly mode?: Mode | undefined;
@@ -72,6 +74,17 @@ export interface Gap {
   readonly namespaces?: readonly string[] | undefined;
   readonly file?: string | undefined;
   readonly line?: number | undefined;
+}
+
+export interface RehearsalReport extends Omit<Rehearsal, 'affected' | 'drains'> {
+  /** The selector that chose the nodes. */
+  readonly pool?: string | undefined;
+  /** All that the drain moves or meets. */
+  readonly workloads: readonly WorkloadReport[];
+  /** Why the holds that the policy asks for do not count. */
+  readonly whyNoHolds?: string | undefined;
+  /** The flags that take kubectl to the cluster that was read. */
+  readonly connection: readonly string[];
 }
 
 export interface Report {

@@ -12,6 +12,8 @@ export interface MergedRisk extends Omit<ReportedRisk, 'event'> {
   readonly events: Disruption[];
 }
 
+export const isGrave = (outlook: Outlook): boolean => outlook === 'outage' || outlook === 'stuck';
+
 export const gravestFirst = (left: { outlook: Outlook }, right: { outlook: Outlook }): number =>
   OUTLOOKS.indexOf(right.outlook) - OUTLOOKS.indexOf(left.outlook);
 

@@ -2,7 +2,8 @@
 import { createHash } from 'node:crypto';
 import { isAbsolute, normalize, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Disruption, type Outlook, RISKS } from '../outlook/risks.ts';
+import { riskWords } from '../outlook/acceptance.ts';
+import { type Disruption, type Outlook, RISKS, type Risk } from '../outlook/risks.ts';
 import { FINDING_CODES } from '../rules/finding.ts';
 import type { Level } from '../rules/rule.ts';
 import { printable } from '../terminal/text.ts';
@@ -47,6 +48,7 @@ interface Alert {
   readonly message: string;
   readonly line?: number | undefined;
   readonly needsAction: boolean;
+  readonly accepted?: Risk['accepted'];
   readonly properties: object;
 }
 
@@ -96,14 +98,16 @@ function* alertsOf(workload: WorkloadReport, asked: readonly Disruption[]): Gene
     const { code, level, message, line, outcome, idle } = found;
     yield { code, level, message, line, needsAction: needsAction(found), properties: { outcome, idle } };
   }
-  for (const { code, outlook, events, message, line } of mergedRisks(workload, asked)) {
-    const sentence = `${events.join(' and ')} ${outlook}: ${message}`;
+  for (const risk of mergedRisks(workload, asked)) {
+    const { code, outlook, events, line, accepted } = risk;
+    const sentence = `${events.join(' and ')} ${outlook}: ${riskWords(risk)}`;
     yield {
       code,
       level: RISK_LEVELS[outlook],
       message: sentence,
       line,
       needsAction: true,
+      accepted,
       properties: { outlook, events },
     };
   }
@@ -127,6 +131,10 @@ function shapeResult(workload: WorkloadReport, found: Alert, occurrence: number)
       },
     ],
     partialFingerprints: { 'steadyroll/v1': createHash('sha256').update(JSON.stringify(identity)).digest('hex') },
+    // SARIF wants the list on every result of a run, or on none.
+    suppressions: found.accepted
+      ? [{ kind: 'external', status: 'accepted', justification: printable(found.accepted.reason) }]
+      : [],
     properties: found.properties,
   };
 }

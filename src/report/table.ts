@@ -1,4 +1,5 @@
 /** The report for a terminal: the answer, a row for each workload, what needs action, and the totals. */
+import { riskWords } from '../outlook/acceptance.ts';
 import type { Disruption } from '../outlook/risks.ts';
 import { FINDING_CODES, type Finding } from '../rules/finding.ts';
 import { ADDING_RULES, RULE_NAMES } from '../rules/rules.ts';
@@ -6,8 +7,9 @@ import { alignColumns, type Colours, counted, printable } from '../terminal/text
 import type { Answer } from './answer.ts';
 import { diffLines } from './diff-lines.ts';
 import { type Report, STATUSES, type WorkloadReport } from './report.ts';
-import { eventsOf, type MergedRisk, mergedRisks } from './risks.ts';
+import { eventsOf, isGrave, type MergedRisk, mergedRisks } from './risks.ts';
 import { countedCodes, EFFECTS, type Effect, GAINS, groupByNamespace, type Summary, summarise } from './summary.ts';
+import type { TableOptions } from './table-options.ts';
 import { DIFF_TINTS, EFFECT_TINTS, LEVEL_TINTS, OUTLOOK_TINTS, type Tint } from './tints.ts';
 import { verdictHeadline, verdictLines } from './verdict-lines.ts';
 import { verdictWords } from './verdict-words.ts';
@@ -28,12 +30,6 @@ import {
   STATUS_WORDS,
   workloadName,
 } from './wording.ts';
-
-export interface TableOptions {
-  readonly colours: Colours;
-  /** Every risk, every finding and the diff, under each row. */
-  readonly verbose: boolean;
-}
 
 /** A longer cell pushes its own row out, and leaves the other rows as they are. */
 const MAX_COLUMN_WIDTH = 56;
@@ -144,9 +140,10 @@ function* details(
 ): Generator<string> {
   const { place, findings, changes } = workload;
   if (verbose && place) yield `      ${printable(place.file)}:${place.line}`;
-  for (const { outlook, events, code, message } of risks) {
-    if (!verbose && outlook !== 'outage' && outlook !== 'stuck') continue;
-    yield `      ${colours[OUTLOOK_TINTS[outlook]](`${events.join(' and ')} ${outlook} (${code})`)}: ${printable(message)}`;
+  for (const risk of risks) {
+    const { outlook, events, code } = risk;
+    if (!verbose && !isGrave(outlook)) continue;
+    yield `      ${colours[OUTLOOK_TINTS[outlook]](`${events.join(' and ')} ${outlook} (${code})`)}: ${printable(riskWords(risk))}`;
   }
   if (!verbose) return;
   for (const { level, code, message } of findings) {

@@ -1,6 +1,6 @@
 /** A rehearsal's verdict for a terminal. Unless it is verbose, each list is cut short so that it stays on one screen. */
 import { listed, printable } from '../terminal/text.ts';
-import type { TableOptions } from './table.ts';
+import type { TableOptions } from './table-options.ts';
 import { OUTLOOK_TINTS } from './tints.ts';
 import type { Trouble, VerdictWords } from './verdict-words.ts';
 

@@ -1,10 +1,11 @@
 /** A rehearsal's verdict in words, for the table and the page: what an engineer must know before the first drain. */
+import { riskWords } from '../outlook/acceptance.ts';
 import type { Outlook, RiskCode } from '../outlook/risks.ts';
 import { counted, listed } from '../terminal/text.ts';
 import { groupBy } from '../workload/json.ts';
-import { type Gap, keyOf, type WorkloadReport } from './report.ts';
+import { type Gap, keyOf, type RehearsalReport, type WorkloadReport } from './report.ts';
 import { mergedRisks } from './risks.ts';
-import { drainCommand, noHoldsWords, type RehearsalReport, verdictOf } from './verdict.ts';
+import { drainCommand, noHoldsWords, verdictOf } from './verdict.ts';
 
 export interface Cause {
   /** Such as `Deployment/web in shop`. */
@@ -87,13 +88,13 @@ function metBy(workloads: readonly WorkloadReport[], outlook: Outlook): Met[] {
 const nameOf = (key: string): string => key.replace(/^([^/]*)\/(.*)$/s, '$2 in $1');
 
 const troubleOf = ({ workload, risks }: Met): Trouble => ({
-  causes: risks.map(({ code, message }) => ({ workload: nameOf(keyOf(workload)), code, message })),
+  causes: risks.map((risk) => ({ workload: nameOf(keyOf(workload)), code: risk.code, message: riskWords(risk) })),
 });
 
 function blockedNodes({ blocked }: RehearsalReport): Trouble[] {
   const each = blocked.map(({ node, blockers }) => ({
     node,
-    causes: blockers.map(({ workload, code, message }) => ({ workload: nameOf(workload), code, message })),
+    causes: blockers.map((risk) => ({ workload: nameOf(risk.workload), code: risk.code, message: riskWords(risk) })),
   }));
   return [...groupBy(each, ({ causes }) => JSON.stringify(causes)).values()].map((alike) => ({
     nodes: alike.map(({ node }) => node),

@@ -1,22 +1,11 @@
 /** The verdict of a rehearsal. It covers the whole cluster, whichever workloads the report lists. */
-import type { Rehearsal, Step } from '../outlook/rehearsal.ts';
+import type { Step } from '../outlook/rehearsal.ts';
 import { OUTLOOKS, type Outlook } from '../outlook/risks.ts';
-import type { Gap, WorkloadReport } from './report.ts';
+import type { Gap, RehearsalReport } from './report.ts';
 import { mergedRisks } from './risks.ts';
 
-export interface RehearsalReport extends Omit<Rehearsal, 'affected' | 'drains'> {
-  /** The selector that chose the nodes. */
-  readonly pool?: string | undefined;
-  /** All that the drain moves or meets. */
-  readonly workloads: readonly WorkloadReport[];
-  /** Why the holds that the policy asks for do not count. */
-  readonly whyNoHolds?: string | undefined;
-  /** The flags that take kubectl to the cluster that was read. */
-  readonly connection: readonly string[];
-}
-
-/** Each one that is met, so that a graver one does not hide another from the gate. */
-export function outlooksMet({ workloads, blocked }: RehearsalReport, gaps: readonly Gap[]): Set<Outlook> {
+/** Accepted risks count too: they happen all the same. */
+function outlooksMet({ workloads, blocked }: RehearsalReport, gaps: readonly Gap[]): Set<Outlook> {
   return new Set<Outlook>([
     ...workloads.flatMap((workload) => mergedRisks(workload, ['drain']).map(({ outlook }) => outlook)),
     ...blocked.map(() => 'stuck' as const),

@@ -1,12 +1,22 @@
 /** Writes a report in one of its formats, a piece at a time, so that a large one is never held whole. */
 import { print } from '../terminal/text.ts';
+import { renderAccept } from './accept.ts';
 import { renderHtml } from './html/page.ts';
 import { renderJson } from './json.ts';
+import { renderMarkdown } from './markdown/page.ts';
 import type { Report } from './report.ts';
 import { renderSarif } from './sarif.ts';
-import { renderTable, type TableOptions } from './table.ts';
+import { renderTable } from './table.ts';
+import type { TableOptions } from './table-options.ts';
 
-const RENDERERS = { table: renderTable, json: renderJson, sarif: renderSarif, html: renderHtml };
+const RENDERERS = {
+  table: renderTable,
+  json: renderJson,
+  sarif: renderSarif,
+  html: renderHtml,
+  markdown: renderMarkdown,
+  accept: renderAccept,
+};
 export type Format = keyof typeof RENDERERS;
 export const FORMATS = Object.keys(RENDERERS) as Format[];
 

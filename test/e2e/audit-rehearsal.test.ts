@@ -17,6 +17,7 @@ import {
   runCli,
   simulateNodes,
   startControlPlane,
+  tempDir,
   waitFor,
 } from '../support/index.ts';
 import { isReady } from '../support/nodes.ts';
@@ -129,6 +130,28 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
   afterAll(() => plane?.stop());
 
   describe.concurrent('as it stands', () => {
+    const policyFlag = (text: string) => `--policy=${join(tempDir({ 'policy.yaml': text }), 'policy.yaml')}`;
+    const GATE = '--fail-on-outlook=outage,stuck';
+
+    it('passes the gate once its risks are accepted, and still shows the node as blocked', async () => {
+      const before = await runAudit(['--pool=pool=misc', '--format=accept', GATE]);
+      const after = await audit(['--pool=pool=misc', policyFlag(before.stdout), GATE]);
+      expect([before.code, after.code]).toEqual([1, 0]);
+      expect(after.rehearsal).toMatchObject({
+        outlook: 'stuck',
+        blocked: ['misc-2'],
+        blockers: [{ code: 'bare-pod', accepted: true }],
+      });
+    });
+
+    it('names an accepted risk that matches nothing, in an audit of the whole cluster only', async () => {
+      const { stdout } = await runAudit(['--format=accept']);
+      const policy = policyFlag(`${stdout}  - { match: { names: [wiki] }, risk: recreate, reason: Once }\n`);
+      const [whole, part] = await Promise.all([audit([policy, GATE]), audit([policy, '-n', 'shop'])]);
+      const unused = ({ notes }) => notes.filter((note) => note.includes('matches no risk'));
+      expect([whole.code, unused(whole), unused(part)]).toEqual([0, [expect.stringContaining('recreate of wiki')], []]);
+    });
+
     it('is safe for an empty node, and lacks no right', async () => {
       expect(await audit(['--node', 'empty', '--fail-on-outlook', 'lossy,unknown,outage,stuck'])).toMatchObject({
         code: 0,

@@ -410,7 +410,10 @@ describeWith(['helm3', 'helm4'], 'Helm takes a policy exactly when the program d
       ...[45, 600, 'auto'].map((graceSeconds) => shutdown({ graceSeconds })),
       ...[40, 140].map((graceSeconds) => shutdown({ ...SINGLE_WRITER, graceSeconds })),
       shutdown({ graceSeconds: 1_000_000, maxGraceSeconds: 2_000_000_000 }),
-      { defaults: { surge: null, shutdown: null }, overrides: null },
+      { defaults: { surge: null, shutdown: null }, overrides: null, accepted: null },
+      ...['2027-06-30', '2028-02-29'].map((until) => ({
+        accepted: [{ match: { kinds: ['Job'], names: ['no'] }, risk: 'quorum', reason: 'Known: {{ x }}', until }],
+      })),
       {
         defaults: {
           surge: { largePod: { cpu: 0.5, memory: '1.5Gi' } },
@@ -425,7 +428,8 @@ describeWith(['helm3', 'helm4'], 'Helm takes a policy exactly when the program d
     const installed = (await renderChart({ policy }, { helm })).one('ConfigMap').data['policy.yaml'];
     const meaning = (text) => {
       const parsed = parsePolicy(text, 'policy.yaml');
-      return { ...parsed, overrides: parsed.overrides.map(({ line: _line, ...override }) => override) };
+      const unplaced = (entries) => entries.map(({ line: _line, ...entry }) => entry);
+      return { ...parsed, overrides: unplaced(parsed.overrides), accepted: unplaced(parsed.accepted) };
     };
     expect(meaning(installed)).toEqual(meaning(stringify(policy)));
   });

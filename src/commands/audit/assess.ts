@@ -9,6 +9,7 @@ import type { Outcome } from '../../rules/rule.ts';
 import { getIn } from '../../workload/json.ts';
 import type { Kind } from '../../workload/kinds.ts';
 import type { IntOrPercent } from '../../workload/types.ts';
+import { helmReleaseOf } from './release.ts';
 
 export interface Assessment {
   readonly kind: Kind;
@@ -32,6 +33,7 @@ export function assess(request: Pick<DecisionRequest, 'object' | 'mode'>, decisi
     apiVersion: String(object.apiVersion),
     kind: kind.kind,
     name: reportedName(object),
+    release: helmReleaseOf(object),
     status: statusOf(decision, changes.length > 0, webhookActs),
     findings: findingsOf(decision, webhookActs),
     changes,

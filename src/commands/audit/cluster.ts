@@ -12,7 +12,7 @@ import { isDrained } from '../../model/drain/drainers.ts';
 import { workloadKey } from '../../model/owner.ts';
 import { isActive } from '../../model/state/pod.ts';
 import { asWorkload } from '../../outlook/other-pods.ts';
-import { NodeDrains, outlookOf } from '../../outlook/outlook.ts';
+import { type Drains, NodeDrains, outlookOf, risksOf } from '../../outlook/outlook.ts';
 import { type Profile, profileOf } from '../../outlook/profile.ts';
 import { type Rehearsal, type RehearsalRequest, rehearsalOf } from '../../outlook/rehearsal.ts';
 import { type Trial, trialsOf, withPatches } from '../../outlook/remedies.ts';
@@ -32,6 +32,7 @@ import { assess } from './assess.ts';
 import { Entries } from './entries.ts';
 import { clusterHistory, type History, missedByWebhook } from './missed.ts';
 import { replicasOnOneNode, stalledRollout } from './pods.ts';
+import { helmReleaseOf } from './release.ts';
 
 export interface ClusterAuditOptions extends Patience {
   readonly selector?: string | undefined;
@@ -48,6 +49,8 @@ export interface ClusterAuditOptions extends Patience {
 
 export interface ClusterAudit extends Pick<Report, 'workloads' | 'gaps'> {
   readonly played?: Rehearsal;
+  /** The indexes of the policy's accepted risks that some workload has. */
+  readonly usedAcceptances: ReadonlySet<number>;
   /** Why the holds that the policy asks for do not count. */
   readonly whyNoHolds: string | undefined;
 }
@@ -74,14 +77,22 @@ export async function auditCluster(session: Session, options: ClusterAuditOption
   /** Those with running pods wait until every workload that shares their nodes is known. */
   const waiting: Audited[] = [];
   let asksForHolds = false;
+  const usedAcceptances = new Set<number>();
+  function list({ entry, profile, trials }: Audited, drains?: Drains): void {
+    const outlook = profile && withPatches(outlookOf(profile, drains), trials);
+    entries.add({ ...entry, outlook });
+    if (!outlook || profile.acceptances.length === 0) return;
+    // The guard goes by today's risks, so an entry for one that our values will remove is still of use.
+    const codes = new Set([...outlook.risks, ...risksOf(profile, 'today', drains)].map(({ code }) => code));
+    for (const { index, risk } of profile.acceptances) if (codes.has(risk)) usedAcceptances.add(index);
+  }
   function take({ entry, profile, trials, holdSeconds }: Audited): void {
     asksForHolds ||= !!holdSeconds;
     const small = options.keepsChanges ? entry : { ...entry, changes: [] };
     if (profile?.hasPods || (options.rehearsal && state.podsOf(keyOf(entry)).length > 0)) {
       if (profile) profiles.set(profile.key, profile);
       waiting.push({ entry: small, profile, trials });
-    } else if (!options.rehearsal)
-      entries.add({ ...small, outlook: profile && withPatches(outlookOf(profile), trials) });
+    } else if (!options.rehearsal) list({ entry: small, profile, trials });
   }
   const unreadable: Gap[] = [];
   let count = 0;
@@ -102,16 +113,15 @@ export async function auditCluster(session: Session, options: ClusterAuditOption
   options.onPlay();
   const played = options.rehearsal && rehearsalOf(state, profiles, options.rehearsal);
   const drains = played?.drains ?? new NodeDrains(state, profiles).of;
-  for (const { entry, profile, trials } of waiting) {
-    if (played?.affected.has(keyOf(entry)) ?? true)
-      entries.add({ ...entry, outlook: profile && withPatches(outlookOf(profile, drains), trials) });
+  for (const audited of waiting) {
+    if (played?.affected.has(keyOf(audited.entry)) ?? true) list(audited, drains);
   }
   const workloads = entries.all.sort(byNamespaceAndName);
   const gaps = [...deniedGaps(denials, reading.denials), ...unreadable];
   const whyNoHolds = asksForHolds ? reading.whyNoHolds : undefined;
-  if (!played) return { workloads, gaps, whyNoHolds };
+  if (!played) return { workloads, gaps, whyNoHolds, usedAcceptances };
   const unjudged = [...played.affected].filter((key) => !profiles.has(key));
-  return { workloads, gaps: rehearsalGaps(gaps, unjudged, context), whyNoHolds, played };
+  return { workloads, gaps: rehearsalGaps(gaps, unjudged, context), whyNoHolds, usedAcceptances, played };
 }
 
 /** Any pod may take the room or the budget that another needs, so whatever is unseen leaves the verdict open. */
@@ -160,6 +170,7 @@ function* otherPods({ samples, state, session, selector, rehearsal, now }: Conte
       kind: String(object.kind),
       namespace,
       name: String(object.metadata?.name),
+      release: helmReleaseOf(sample),
     };
     yield { entry: { ...named, status: 'unchanged', findings: [], changes: [] }, profile };
   }
@@ -215,13 +226,22 @@ async function auditWorkload(workload: LiveWorkload, around: Context): Promise<A
 }
 
 /** Only what is wrong with the owner's own values holds without the webhook. */
-function outOfReach({ apiVersion, kind, name, findings }: WorkloadReport): WorkloadReport {
+function outOfReach({ apiVersion, kind, name, release, findings }: WorkloadReport): WorkloadReport {
   const excluded = finding(
     'namespace-excluded',
     "the namespace cannot opt in: the webhook's namespaceSelector leaves it out",
   );
   const notices = findings.filter(({ outcome, level }) => outcome === 'notice' && level !== 'info');
-  return { apiVersion, kind, name, excluded: true, status: 'unchanged', findings: [excluded, ...notices], changes: [] };
+  return {
+    apiVersion,
+    kind,
+    name,
+    release,
+    excluded: true,
+    status: 'unchanged',
+    findings: [excluded, ...notices],
+    changes: [],
+  };
 }
 
 /** A removal that waits is no sign of a missed call: it follows from a change of policy. */

@@ -16,6 +16,7 @@ import { auditFiles } from './files.ts';
 import { type AuditFlags, auditCommand, checkSource } from './flags.ts';
 import { countFailing, whyAtRisk } from './gates.ts';
 import { isRehearsal } from './rehearsal-flags.ts';
+import { staleAcceptanceNotes } from './stale-acceptances.ts';
 
 type Gathered = Omit<Report, 'toolVersion'>;
 
@@ -79,6 +80,7 @@ async function fromFiles(paths: readonly string[], flags: AuditFlags, progress: 
       `Policy: ${flags.policy ?? 'built-in'}.`,
       `Assuming ${describeFacts(facts)}, and no quota but those in the files.`,
       'The outlook takes the files for all that there is, and assumes spare nodes.',
+      ...staleAcceptanceNotes(policy, now),
     ],
     ...(await auditFiles(files(), {
       policy,
@@ -107,12 +109,12 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
     const facts = factsFromFlags(flags, session.facts);
     const rehearsal = rehearses ? await requestFrom(session, flags) : undefined;
     const isListed = rehearses ? await listingFilter(session, flags) : () => true;
-    const { workloads, gaps, played, whyNoHolds } = await auditCluster(
+    const { workloads, gaps, played, whyNoHolds, usedAcceptances } = await auditCluster(
       { ...session, facts },
       {
         selector,
         rehearsal,
-        keepsChanges: flags.format === 'table' ? flags.verbose === true : flags.format !== 'sarif',
+        keepsChanges: flags.format === 'table' ? flags.verbose === true : ['json', 'html'].includes(flags.format),
         showsPatches: showsPatches(flags),
         now: now.getTime(),
         seconds: { ...samePatience(flags.stalledAfter), unschedulable: 0 },
@@ -127,6 +129,7 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
       },
     );
     const isLabelOnly = session.installation.state === 'absent' && workloads.some(({ mode }) => mode);
+    const isWhole = !rehearses && namespace === undefined && selector === undefined && gaps.length === 0;
     const isWhatIf = flags.kubeVersion !== undefined || flags.zones || flags.karpenter;
     return {
       source: 'cluster',
@@ -137,6 +140,7 @@ async function fromCluster(flags: AuditFlags, progress: ProgressLine): Promise<G
         `${isWhatIf ? 'Assuming' : 'Cluster:'} ${describeFacts(facts)}.`,
         ...[...session.notes, ...(isLabelOnly ? [LABEL_ONLY] : [])].map((note) => `Note: ${note}.`),
         ...(whyNoHolds && !played && session.policySource === 'installed' ? [noHoldsWords(whyNoHolds)] : []),
+        ...staleAcceptanceNotes(session.policy, now.getTime(), isWhole ? usedAcceptances : undefined),
       ],
       workloads: workloads.filter(isListed),
       gaps,

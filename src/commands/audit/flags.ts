@@ -35,6 +35,7 @@ Examples:
   steadyroll audit manifests/                        what would change, and what is withheld
   helm template web ./chart | steadyroll audit - -v  every finding, and the diffs
   steadyroll audit manifests/ --format sarif --fail-on warning > audit.sarif
+  steadyroll audit manifests/ --format accept        a policy that accepts today's grave risks
   steadyroll audit --cluster --format html > report.html
   steadyroll audit --cluster --node node-3 --fail-on-outlook outage,stuck
   steadyroll audit --cluster --pool pool=blue --at-once 2 --spare 1
@@ -71,7 +72,7 @@ export function auditCommand(program: Command): Command {
     )
     .option(
       '--fail-on-outlook <outlooks>',
-      'exit 1 if a workload has a risk of one of these, such as outage,stuck',
+      'exit 1 if a workload has a risk of one of these, such as outage,stuck, that the policy does not accept',
       parseOutlooks,
     )
     .option('-v, --verbose', 'in the table, show every risk, every finding and each diff');

@@ -2,7 +2,6 @@
 import type { Outlook } from '../../outlook/risks.ts';
 import type { Report, WorkloadReport } from '../../report/report.ts';
 import { eventsOf, mergedRisks } from '../../report/risks.ts';
-import { outlooksMet } from '../../report/verdict.ts';
 import { counted } from '../../terminal/text.ts';
 
 /** Each level takes in those before it. */
@@ -26,11 +25,14 @@ export function countFailing(workloads: readonly WorkloadReport[], level: FailLe
 export function whyAtRisk(report: Report, outlooks: readonly Outlook[]): string | undefined {
   const { rehearsal, gaps } = report;
   const judged = (rehearsal ?? report).workloads.filter((workload) =>
-    mergedRisks(workload, eventsOf(report)).some(({ outlook }) => outlooks.includes(outlook)),
+    mergedRisks(workload, eventsOf(report)).some(({ outlook, accepted }) => !accepted && outlooks.includes(outlook)),
   );
   const unjudged = rehearsal ? [] : gaps.filter(({ outlook }) => outlook && outlooks.includes(outlook));
   const failed = judged.length + unjudged.length;
   if (failed > 0) return `${counted(failed, 'workload')} failed`;
-  const met = rehearsal && outlooks.findLast((outlook) => outlooksMet(rehearsal, gaps).has(outlook));
+  const isBlocked = rehearsal?.blocked.some(({ isAccepted }) => !isAccepted);
+  const met = outlooks.findLast(
+    (outlook) => (outlook === 'stuck' && isBlocked) || gaps.some((gap) => gap.outlook === outlook),
+  );
   return met && `the drain is ${met}`;
 }

@@ -50,14 +50,18 @@ const labels = allowing(
   ]),
 );
 
+export const MAX_GLOB_LENGTH = 512;
+export const NAMESPACE_GLOB = /^[a-z0-9*?-]+$/;
+export const NAME_GLOB = /^[a-z0-9.*?-]+$/;
+
 // Characters that no name can hold are refused, so a regular expression or a {a,b} set cannot silently match nothing.
 const globs = (characters: string, pattern: RegExp) =>
-  someOf('globs', text(`a glob of ${characters}, with * and ? as the only wildcards`, pattern, 512));
+  someOf('globs', text(`a glob of ${characters}, with * and ? as the only wildcards`, pattern, MAX_GLOB_LENGTH));
 
 export const matchSchema = z.strictObject({
-  namespaces: optional('Globs for the namespace.', globs('lower-case letters, digits and -', /^[a-z0-9*?-]+$/)),
+  namespaces: optional('Globs for the namespace.', globs('lower-case letters, digits and -', NAMESPACE_GLOB)),
   kinds: optional('Known or declared kinds, such as Deployment.', someOf('kinds', kindName)),
-  names: optional("Globs for the workload's name.", globs('lower-case letters, digits, . and -', /^[a-z0-9.*?-]+$/)),
+  names: optional("Globs for the workload's name.", globs('lower-case letters, digits, . and -', NAME_GLOB)),
   labels: optional("A label selector for the workload's own labels.", labels),
   namespaceLabels: optional("A label selector for the labels of the workload's namespace.", labels),
   images: optional(

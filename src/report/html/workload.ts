@@ -1,4 +1,5 @@
 /** One workload's row, and what opens under it. */
+import { riskWords } from '../../outlook/acceptance.ts';
 import type { Disruption } from '../../outlook/risks.ts';
 import { LEVELS } from '../../rules/rule.ts';
 import { ADDING_RULES, type RuleName } from '../../rules/rules.ts';
@@ -64,8 +65,9 @@ export const LEGEND = html`<p class="legend" aria-hidden="true"><small>today →
   (effect) => html`<span class="tag ${effect}">${EFFECT_SIGNS[effect]} ${EFFECT_WORDS[effect]}</span>`,
 )}<small>idle: ${IDLE_MEANING}</small></p>`;
 
-function riskItem({ outlook, events, code, message }: MergedRisk): Markup {
-  return html`<li><span><span class="tag ${outlook}">${outlook}</span></span><span><b>In a ${events.join(' or a ')}</b>, ${message} <code>${code}</code></span></li>
+function riskItem(risk: MergedRisk): Markup {
+  const { outlook, events, code } = risk;
+  return html`<li><span><span class="tag ${outlook}">${outlook}</span></span><span><b>In a ${events.join(' or a ')}</b>, ${riskWords(risk)} <code>${code}</code></span></li>
 `;
 }
 

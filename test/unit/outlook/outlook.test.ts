@@ -4,6 +4,7 @@ import { SelectorIndex } from '../../../src/model/state/selector-index.ts';
 import { gainsNothing, weigh } from '../../../src/outlook/gains.ts';
 import { RISKS } from '../../../src/outlook/risks.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
+import { isGraver, mildestOutlook } from '../../../src/policy/risk-codes.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
 import { requirementsOf } from '../../../src/workload/label-selector.ts';
 import { daemonSet, deployment, statefulSet } from '../../support/workloads.ts';
@@ -202,6 +203,8 @@ describe.each([
     const outlook = outlookOf(workload, around);
     const codes = outlook.risks.filter((risk) => risk.event === event).map(({ code }) => code);
     expect([outlook[event], ...codes].join(' ')).toBe(expected);
+    // Or an accepted risk with no `outlook` would cover a graver case than the mildest.
+    expect(outlook.risks.filter((risk) => isGraver(mildestOutlook(risk.code), risk.outlook))).toEqual([]);
   });
 });
 

@@ -125,7 +125,7 @@ describe('pods of no workload', () => {
 
   it.each(FORMATS)('are in %s', async (format) => {
     const text = await rendered(source, format);
-    expect(text).toContain('Mend bare-pod');
+    expect(text).toContain(format === 'accept' ? 'risk: bare-pod' : 'Mend bare-pod');
     expect(text).not.toMatch(/Pod\/web.*undefined|>undefined<|NaN/);
   });
 });
