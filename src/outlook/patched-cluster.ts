@@ -1,12 +1,12 @@
 /**
  * The cluster as one workload would see it after a patch. It reads through to the real state, which it leaves as it is.
- * A drain of it moves that workload's pods alone, so that checking every workload costs one more drain of the cluster.
+ * A drain of it moves that workload's pods alone, which keeps the check of every workload cheap.
  */
 import { type Budget, budgetOf } from '../model/budget.ts';
 import { ClusterState, type Tally } from '../model/state/cluster.ts';
 import type { Autoscaler } from '../model/state/neighbours.ts';
 import type { PodState } from '../model/state/pod.ts';
-import { getIn } from '../workload/json.ts';
+import { getIn, groupBy } from '../workload/json.ts';
 import { selects } from '../workload/label-selector.ts';
 import type { Patch } from './patch.ts';
 import type { WorkloadState } from './workload-state.ts';
@@ -26,7 +26,17 @@ export function patchedCluster(
   const budget: Budget | undefined =
     ofBudget || added.length > 0 ? (recounted ?? (ofBudget && budgetOf(ofBudget))) : undefined;
   const own = [...pods, ...added];
-  const tally: Tally = { total: own.length, ready: own.filter(({ trouble }) => !trouble).length, unscaled: false };
+  const tally: Tally = { total: own.length, ready: readyOf(own), unscaled: false };
+  const byNode = [
+    ...groupBy(
+      own.filter(({ trouble }) => trouble?.is !== 'unschedulable'),
+      ({ node }) => node,
+    ),
+  ];
+  // With no budget, the real drains have moved every pod already. A new one is tried where it has the most to hold back.
+  const drained = new Map(
+    existing ? byNode : byNode.sort(([, left], [, right]) => readyOf(right) - readyOf(left)).slice(0, 1),
+  );
 
   const patched: Partial<ClusterState> = {
     autoscalerOf: () => autoscaler,
@@ -37,10 +47,12 @@ export function patchedCluster(
     tallyOf: (...asked) => (asked[1] === budget ? tally : cluster.tallyOf(...asked)),
     observed: ClusterState.prototype.observed,
     podsOf: (key) => (key === owner ? own : cluster.podsOf(key)),
-    podsOn: (node) => own.filter((each) => each.node === node && each.trouble?.is !== 'unschedulable'),
+    podsOn: (node) => drained.get(node) ?? [],
   };
   return Object.assign(readThrough(cluster), patched);
 }
+
+const readyOf = (pods: readonly PodState[]): number => pods.filter(({ trouble }) => !trouble).length;
 
 const METHODS = Object.getOwnPropertyNames(ClusterState.prototype) as (keyof ClusterState)[];
 

@@ -35,6 +35,8 @@ export interface OutlookRequest extends Context {
   readonly isInstalled?: boolean;
   /** Only the workload as it stands is in question. */
   readonly isToday?: boolean;
+  /** It tries a remedy, so what holds would gain besides is not in question. */
+  readonly isTrial?: boolean;
 }
 
 /** As things stand; with the policy's values in place; and with evictions held besides. */
@@ -83,7 +85,8 @@ export function profileOf(request: OutlookRequest): Profile | undefined {
     const today = variantOf(now, isEnforced && holdsWork ? holdSeconds : 0);
     const plannedSeconds = isOutOfReach || (isInstalled && !holdsWork) ? 0 : holdSeconds;
     const planned = isToday ? today : variantOf(next, plannedSeconds);
-    const mayGain = !request.isToday && !planned.drained.hold && !isOutOfReach && !next.subject.whySingleWriter;
+    const mayGain =
+      !request.isToday && !request.isTrial && !planned.drained.hold && !isOutOfReach && !next.subject.whySingleWriter;
     const spreads = findings.some(({ code, outcome }) => code === 'spread-added' && outcome === 'changed');
     return {
       key: next.pod.owner,

@@ -1,6 +1,5 @@
 /** The patches that are worth trying on a workload. This file says what is safe to try, and the model whether it helps. */
 import { statusFor } from '../model/budget.ts';
-import { serves } from '../rules/shutdown/sleep.ts';
 import { hazardsAmong } from '../rules/surge/hazards.ts';
 import { findHazards } from '../rules/surge/surge.ts';
 import { getIn, type JsonObject, type Path, setIn } from '../workload/json.ts';
@@ -10,6 +9,7 @@ import { controllerOf } from '../workload/workload.ts';
 import type { Patch } from './patch.ts';
 import { sleepChange } from './requests.ts';
 import type { RiskCode } from './risks.ts';
+import { mayActAlone } from './single-writer.ts';
 import type { WorkloadState } from './workload-state.ts';
 
 export interface Proposal {
@@ -73,10 +73,10 @@ const recreate = ({ kind }: WorkloadState): JsonObject | undefined =>
 const canAddPod = ({ kind, input, settings }: WorkloadState): boolean =>
   kind.behavesLike === 'Deployment' && hazardsAmong(findHazards(input, settings.surge)).length === 0;
 
-/** With a budget, since the scheduler may put both on one node. A pod that serves nothing may be a lone worker. */
+/** With a budget, since the scheduler may put both on one node. */
 function secondReplica(workload: WorkloadState): Patches {
-  const { kind, object, autoscaler, subject, pod, template, pods } = workload;
-  if (pod.eviction.hasEmptyDir || !template.spec.containers.some(serves) || !canAddPod(workload)) return undefined;
+  const { kind, object, autoscaler, subject, pod, pods } = workload;
+  if (pod.eviction.hasEmptyDir || mayActAlone(workload) || !canAddPod(workload)) return undefined;
   const budget = budgetOf(workload);
   if (budget && !selectsItAlone(workload, budget.selector)) return undefined;
   const patches = subject.budget ? [] : [newBudget(workload)];

@@ -56,10 +56,10 @@ function outlookWith(
   const pods = request.pods && [...request.pods, ...added];
   if (extra) cluster.placement.add(extra, extra.node);
   try {
-    const profile = profileOf({ ...request, object, decision, cluster, pods });
+    const profile = profileOf({ ...request, object, decision, cluster, pods, isTrial: true });
     if (!profile) return undefined;
     const drains = new NodeDrains(cluster, new Map([[profile.key, profile]]), 0);
-    return outlookOf({ ...profile, withHolds: profile.planned }, drains.of);
+    return outlookOf(profile, drains.of);
   } finally {
     if (extra) cluster.placement.remove(extra, extra.node);
   }

@@ -4,6 +4,7 @@
  */
 
 import { paceOf } from '../model/pace.ts';
+import { serves } from '../rules/shutdown/sleep.ts';
 import { claimedVolume, writableHostVolume } from '../rules/surge/hazards.ts';
 import { isZero, type Workload } from '../workload/workload.ts';
 
@@ -32,6 +33,14 @@ export function whyNoOverlap(workload: Workload): string | undefined {
   const words = workload.template.spec.containers.flatMap(({ command, args }) => [...(command ?? []), ...(args ?? [])]);
   const isUnelected = words.some((word) => NO_LEADER_ELECTION.test(String(word)));
   return isUnelected ? 'its leader election is off' : whyStateful(workload);
+}
+
+const ACTS_BY_ITSELF = /operator|controller|scheduler|manager|worker|cron|beat/;
+
+/** It may work unasked, so that a second one would do everything twice. Too weak a sign for advice, but enough to hold back a patch. */
+export function mayActAlone({ object, template: { spec } }: Workload): boolean {
+  const names = [object.metadata?.name, ...spec.containers.flatMap(({ image, name }) => [programOf(image), name])];
+  return !spec.containers.some(serves) || names.some((name) => ACTS_BY_ITSELF.test(String(name)));
 }
 
 /** Also where its owner has said that two pods must not run at once. */

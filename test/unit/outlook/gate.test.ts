@@ -18,8 +18,8 @@ it.each(GATE_CASES)('a drain of %s', (_what, workload, around, expected, words) 
 });
 
 it.each([
-  ['an emptyDir', { kubectlFlags: ['--delete-emptydir-data'] }],
-  ['a bare pod', { kubectlFlags: ['--force'] }],
+  ['an emptyDir', { steps: [{ kubectlFlags: ['--delete-emptydir-data'] }] }],
+  ['a bare pod', { steps: [{ kubectlFlags: ['--force'] }] }],
   ['room for each pod, and not for all', { sparesNeeded: 1 }],
 ])('says what the drain of %s needs', (name, needs) => {
   const [, workload, around] = GATE_CASES.find(([what]) => what === name);

@@ -56,6 +56,7 @@ const CASES: Record<string, [objects: object[], code: string, specs?: object[]]>
   'no second writer to a volume': [[one(claim)], 'one-replica'],
   'no second copy of an emptyDir': [[one({ pod: scratch })], 'one-replica'],
   'no second worker': [[one({ container: { ports: undefined } })], 'one-replica'],
+  'no second operator': [[one({ container: { image: 'example.com/app-operator:1' } })], 'one-replica'],
   'no rolling update in place of Recreate': [[one({ spec: { strategy: { type: 'Recreate' } } })], 'recreate'],
   'no looser budget for a StatefulSet': [[statefulSet(), budget({ minAvailable: 2 })], 'budget-allows-nothing'],
   'no looser budget over an emptyDir': [[deployment({ pod: scratch }), budget({ minAvailable: 2 })], 'budget-allows-nothing'],
