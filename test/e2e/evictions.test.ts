@@ -50,6 +50,8 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
   let plane: ControlPlane;
   let replicas: Replica[];
   let guard: Replica;
+  /** The namespaces whose drains were held to a good end. */
+  const spared: string[] = [];
 
   const limitPods = (pool, index, pods) =>
     plane.api.patch(`/api/v1/nodes/${pool.nodeName(index)}/status`, { status: { allocatable: { pods } } });
@@ -97,6 +99,7 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
             annotations: before.metadata.annotations,
           });
         }
+        spared.push(before.metadata.namespace);
         const events = await pool.events('EvictionHeld');
         expect(events.map(({ involvedObject }) => involvedObject.uid)).toEqual(
           originals.map(() => before.metadata.uid),
@@ -455,6 +458,14 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         await pool.expectUntouched();
       });
     });
+  });
+
+  test('the guard took no held drain for an outage', async () => {
+    expect(spared).not.toEqual([]);
+    for (const namespace of spared) {
+      const outages = `steadyroll_guard_outages_total{workload_namespace="${namespace}"`;
+      expect(await guard.metric(outages), namespace).toBe(0);
+    }
   });
 
   test('neither program met an error', async () => {
