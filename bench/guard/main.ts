@@ -138,7 +138,7 @@ async function measure(plane: ControlPlane, { workloads, quiet: quietSeconds, br
     met: others.length === 0,
   };
 
-  if (!brief) await listAgain(plane, guards);
+  await listAgain(plane, guards);
 
   const rowsOf = (guard: Server): Result[] => [
     {
@@ -168,12 +168,11 @@ const command = new Command('npm run bench:guard --')
   .description('Measures the guard in a large cluster at rest. Exits with 1 when a target is missed. Needs Linux.')
   .option('--workloads <count>', `each has ${PODS_PER_WORKLOAD} pods`, multipleOf(WORKLOADS_PER_NAMESPACE), 10_000)
   .option('--quiet <seconds>', 'how long requests are counted; a watch lasts 300', multipleOf(1), 310)
-  .option('--brief', "only the image's Node 24, with no kubectl to compare, no pods of 1 MB and no second list")
+  .option('--brief', "only the image's Node 24, with no kubectl to compare")
   .addHelpText('after', '\nExample:\n  $ npm run bench:guard -- --workloads 500 --quiet 10')
   .parse();
 const flags = command.opts<Flags>();
 const { workloads } = flags;
-const largePods = flags.brief ? 0 : LARGE_PODS;
 
 const missing = (['etcd', 'kube-apiserver', 'kubectl', 'node24'] as const).filter((name) => !findTool(name));
 if (missing.length > 0) command.error(howToGet(missing), { exitCode: 2 });
@@ -184,12 +183,12 @@ try {
   note(`Storing ${whole(workloads)} workloads`);
   const namespaces = workloads / WORKLOADS_PER_NAMESPACE;
   await populate(plane, namespaces);
-  note(`Storing ${largePods} pods of 1 MB`);
-  await addLargePods(plane, largePods);
+  note(`Storing ${LARGE_PODS} pods of 1 MB`);
+  await addLargePods(plane, LARGE_PODS);
   const pods = await plane.api.list(`/api/v1/namespaces/${namespaceName(namespaces - 1)}/pods`);
   const kilobytes = (JSON.stringify(pods).length / pods.length / 1000).toFixed(1);
   console.log(
-    `${whole(workloads)} workloads with a Service and a budget each, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${largePods} of 1 MB, ${NODES} nodes; NODE_OPTIONS=${NODE_OPTIONS}\n`,
+    `${whole(workloads)} workloads with a Service and a budget each, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${LARGE_PODS} of 1 MB, ${NODES} nodes; NODE_OPTIONS=${NODE_OPTIONS}\n`,
   );
   const results = await measure(plane, flags);
   console.log(markdownTable(results));

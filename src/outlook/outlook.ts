@@ -68,12 +68,6 @@ export class NodeDrains {
       .map((node) => this.#play(node, variant).get(key) ?? []);
   };
 
-  /** With no node, all of them. */
-  forget(node?: string): void {
-    if (node === undefined) this.#played.clear();
-    else this.#played.delete(node);
-  }
-
   #play(node: string, variant: Variant): Map<string, Foreseen[]> {
     const state = this.#state;
     const workloadOf = drainedIn(this.#profiles, variant);
