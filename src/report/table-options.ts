@@ -2,6 +2,6 @@ import type { Colours } from '../terminal/text.ts';
 
 export interface TableOptions {
   readonly colours: Colours;
-  /** Every risk, every finding and the diff, under each row. */
+  /** A row for every workload, with its risks, findings and diff. */
   readonly verbose: boolean;
 }

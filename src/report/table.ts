@@ -1,14 +1,15 @@
-/** The report for a terminal: the answer, a row for each workload, what needs action, and the totals. */
+/** The report for a terminal: the answer and what to act on. Verbose, it has a row for each workload instead. */
 import { riskWords } from '../outlook/acceptance.ts';
 import type { Disruption } from '../outlook/risks.ts';
-import { FINDING_CODES, type Finding } from '../rules/finding.ts';
+import { FINDING_CODES } from '../rules/finding.ts';
 import { ADDING_RULES, RULE_NAMES } from '../rules/rules.ts';
-import { alignColumns, type Colours, counted, printable } from '../terminal/text.ts';
+import { alignColumns, type Colours, printable } from '../terminal/text.ts';
+import { actionGroups, otherRiskWords } from './actions.ts';
 import type { Answer } from './answer.ts';
 import { diffLines } from './diff-lines.ts';
-import { type Report, STATUSES, type WorkloadReport } from './report.ts';
-import { eventsOf, isGrave, type MergedRisk, mergedRisks } from './risks.ts';
-import { countedCodes, EFFECTS, type Effect, GAINS, groupByNamespace, type Summary, summarise } from './summary.ts';
+import type { Report, WorkloadReport } from './report.ts';
+import { eventsOf, type MergedRisk, mergedRisks } from './risks.ts';
+import { countedCodes, EFFECTS, type Effect, groupByNamespace, type Summary, summarise } from './summary.ts';
 import type { TableOptions } from './table-options.ts';
 import { DIFF_TINTS, EFFECT_TINTS, LEVEL_TINTS, OUTLOOK_TINTS, type Tint } from './tints.ts';
 import { verdictHeadline, verdictLines } from './verdict-lines.ts';
@@ -17,7 +18,6 @@ import {
   answerWords,
   EFFECT_SIGNS,
   EFFECT_WORDS,
-  GAIN_WORDS,
   IDLE_MEANING,
   modeWords,
   NO_NAMESPACE,
@@ -27,16 +27,15 @@ import {
   outlooksIn,
   remarks,
   ruleCell,
-  STATUS_WORDS,
+  totalWords,
   workloadName,
 } from './wording.ts';
 
 /** A longer cell pushes its own row out, and leaves the other rows as they are. */
 const MAX_COLUMN_WIDTH = 56;
-const EXAMPLES_PER_CODE = 5;
 
 export function* renderTable(report: Report, options: TableOptions): Generator<string> {
-  const { colours } = options;
+  const { colours, verbose } = options;
   const summary = summarise(report.workloads, eventsOf(report));
   const verdict = report.rehearsal && verdictWords(report.rehearsal, report.gaps);
   const sections = [
@@ -44,11 +43,9 @@ export function* renderTable(report: Report, options: TableOptions): Generator<s
     verdict ? verdictLines(verdict, options) : [],
     report.notes.map(printable),
     verdict ? [] : answer(report, summary.outlook, colours),
-    rows(report, summary, options),
-    options.verbose ? [] : attention(report.workloads, summary, colours),
-    reasonsWithheld(summary, colours),
+    verbose ? everything(report, summary, colours) : actions(report, summary, colours),
     gaps(report, colours),
-    totals(summary, report, colours),
+    totals(summary, report, options),
     // A long table has pushed it off the screen.
     verdict ? [verdictHeadline(verdict, options)] : [],
   ];
@@ -59,6 +56,30 @@ function* answer(report: Report, found: Answer, colours: Colours): Generator<str
   if (found.workloads === 0) return;
   const [headline = '', ...more] = answerWords(report, found).map(printable);
   yield* ['', colours.bold(headline), ...more];
+}
+
+function* actions(report: Report, summary: Summary, colours: Colours): Generator<string> {
+  for (const { title, severity, actions: named, more } of actionGroups(report, summary)) {
+    yield* ['', colours.bold(colours[{ ...OUTLOOK_TINTS, ...LEVEL_TINTS }[severity]](title))];
+    for (const { name, where, messages } of named) {
+      yield `  ${printable(name)}${where && colours.dim(` ${printable(where)}`)}`;
+      yield* messages.map((message) => `    ${printable(message)}`);
+    }
+    if (more > 0) yield colours.dim(`  and ${more} more: --verbose shows them all`);
+  }
+  const others = otherRiskWords(report);
+  if (others.length > 0) yield* ['', ...others];
+}
+
+function* everything(report: Report, summary: Summary, colours: Colours): Generator<string> {
+  if (summary.workloads === 0) return;
+  if (!report.rehearsal) yield* remainingNeeds(summary.outlook, colours);
+  yield* rows(report, summary, colours);
+  yield* reasonsWithheld(summary, colours);
+  yield* ruleCounts(summary, colours);
+}
+
+function* remainingNeeds(found: Answer, colours: Colours): Generator<string> {
   const width = String(found.workloads).length + 2;
   for (const { title, needs } of needGroups(found)) {
     yield* ['', colours.bold(title)];
@@ -87,10 +108,8 @@ function plainCells(workload: WorkloadReport, events: readonly Disruption[]): Pl
   return [{ text: `  ${printable(workloadName(workload))}` }, ...outlooks, ...rules];
 }
 
-function* rows(report: Report, summary: Summary, options: TableOptions): Generator<string> {
+function* rows(report: Report, summary: Summary, colours: Colours): Generator<string> {
   const { workloads } = report;
-  if (workloads.length === 0) return;
-  const { colours } = options;
   const events = eventsOf(report);
   const headings = ['  workload', ...events, ...ADDING_RULES].map((heading) => heading.toUpperCase());
   const widths = headings.map((heading) => heading.length);
@@ -113,7 +132,7 @@ function* rows(report: Report, summary: Summary, options: TableOptions): Generat
       );
       const notes = remarks(workload).map(({ code, level }) => colours[LEVEL_TINTS[level]](code));
       yield (cells.join('') + notes.join(', ')).trimEnd();
-      yield* details(workload, mergedRisks(workload, events), options);
+      yield* details(workload, mergedRisks(workload, events), colours);
     }
   }
   yield* legend(summary, report, colours);
@@ -133,47 +152,19 @@ function* legend({ outlook: found }: Summary, { rehearsal }: Report, colours: Co
     .join('   ')}   ${sign('idle')}: ${IDLE_MEANING}`;
 }
 
-function* details(
-  workload: WorkloadReport,
-  risks: readonly MergedRisk[],
-  { colours, verbose }: TableOptions,
-): Generator<string> {
+function* details(workload: WorkloadReport, risks: readonly MergedRisk[], colours: Colours): Generator<string> {
   const { place, findings, changes } = workload;
-  if (verbose && place) yield `      ${printable(place.file)}:${place.line}`;
+  if (place) yield `      ${printable(place.file)}:${place.line}`;
   for (const risk of risks) {
     const { outlook, events, code } = risk;
-    if (!verbose && !isGrave(outlook)) continue;
     yield `      ${colours[OUTLOOK_TINTS[outlook]](`${events.join(' and ')} ${outlook} (${code})`)}: ${printable(riskWords(risk))}`;
   }
-  if (!verbose) return;
   for (const { level, code, message } of findings) {
     yield `      ${colours[LEVEL_TINTS[level]](`${level} ${code}`)}: ${printable(message)}`;
   }
   for (const { sign, text } of diffLines(changes))
     yield `      ${colours[DIFF_TINTS[sign]](`${sign} ${printable(text)}`)}`;
   yield '';
-}
-
-/** The warnings, then the errors, so that the gravest end up nearest to the prompt. */
-function* attention(workloads: readonly WorkloadReport[], summary: Summary, colours: Colours): Generator<string> {
-  for (const level of ['warning', 'error'] as const) {
-    for (const [code] of countedCodes(summary)) {
-      const matches = (found: Finding): boolean => found.code === code && found.level === level;
-      const affected = workloads.filter(({ findings }) => findings.some(matches));
-      if (affected.length === 0) continue;
-      yield `\n${colours[LEVEL_TINTS[level]](colours.bold(`${level} ${code}`))} (${counted(affected.length, 'workload')})`;
-      for (const workload of affected.slice(0, EXAMPLES_PER_CODE)) yield* example(workload, matches, colours);
-      const more = affected.length - EXAMPLES_PER_CODE;
-      if (more > 0) yield colours.dim(`  and ${more} more: --verbose shows them all`);
-    }
-  }
-}
-
-function* example(workload: WorkloadReport, matches: (found: Finding) => boolean, colours: Colours): Generator<string> {
-  const { place, namespace } = workload;
-  const where = place ? `${place.file}:${place.line}` : `in ${namespace}`;
-  yield `  ${printable(workloadName(workload))} ${colours.dim(printable(where))}`;
-  for (const { message } of workload.findings.filter(matches)) yield `    ${printable(message)}`;
 }
 
 function reasonsWithheld(summary: Summary, colours: Colours): string[] {
@@ -193,12 +184,7 @@ function gaps(report: Report, colours: Colours): string[] {
   return ['', colours.yellow(colours.bold('Not audited')), ...report.gaps.map((gap) => `  ${printable(gap.message)}`)];
 }
 
-function* totals(summary: Summary, report: Report, colours: Colours): Generator<string> {
-  yield '';
-  if (summary.workloads === 0) {
-    yield 'No workloads found.';
-    return;
-  }
+function ruleCounts(summary: Summary, colours: Colours): string[] {
   const headings = EFFECTS.map((effect) => EFFECT_WORDS[effect].toUpperCase());
   const [heading = '', ...lines] = alignColumns([
     ['RULE', ...headings],
@@ -209,20 +195,24 @@ function* totals(summary: Summary, report: Report, colours: Colours): Generator<
       ),
     ]),
   ]);
-  yield* [colours.bold(heading), ...lines, ''];
+  return ['', colours.bold(heading), ...lines];
+}
 
-  const { byStatus, byLevel, byGain } = summary;
+function* totals(summary: Summary, report: Report, { colours, verbose }: TableOptions): Generator<string> {
+  yield '';
+  if (summary.workloads === 0) {
+    yield 'No workloads found.';
+    return;
+  }
+  const { byLevel, outlook } = summary;
   // A long table has pushed it off the screen.
-  if (summary.outlook.workloads > 0 && !report.rehearsal)
-    yield printable(answerWords(report, summary.outlook)[0] ?? '');
-  if (byGain.idle > 0)
-    yield `Of those that get values: ${GAINS.map((gain) => `${byGain[gain]} ${GAIN_WORDS[gain]}`).join(', ')}.`;
-  const statuses = STATUSES.filter((status) => byStatus[status] > 0);
+  if (verbose && outlook.workloads > 0 && !report.rehearsal) yield printable(answerWords(report, outlook)[0] ?? '');
   const sentences = [
-    `${counted(summary.workloads, 'workload')}: ${statuses.map((status) => `${byStatus[status]} ${STATUS_WORDS[status]}`).join(', ')}.`,
+    totalWords(summary),
     byLevel.error > 0 && colours.red(`${byLevel.error} with errors.`),
     byLevel.warning > 0 && colours.yellow(`${byLevel.warning} with warnings.`),
     report.gaps.length > 0 && colours.yellow('The report is incomplete.'),
   ];
   yield colours.bold(sentences.filter(Boolean).join(' '));
+  if (!verbose) yield colours.dim('--verbose shows every workload, with its risks, its changes and what is withheld.');
 }

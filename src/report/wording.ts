@@ -4,8 +4,8 @@ import { DISRUPTIONS, type Disruption, OUTLOOKS, type Outlook, survives } from '
 import type { Finding, FindingCode } from '../rules/finding.ts';
 import { isAddingRule, type RuleName } from '../rules/rules.ts';
 import type { Answer, Need, Tally } from './answer.ts';
-import type { Report, Status, WorkloadReport } from './report.ts';
-import { type Effect, type Gain, isToCome, ruleEffect } from './summary.ts';
+import { type Report, STATUSES, type Status, type WorkloadReport } from './report.ts';
+import { type Effect, type Gain, isToCome, ruleEffect, type Summary } from './summary.ts';
 
 const FIGURES = new Intl.NumberFormat('en-US');
 export const figure = (count: number): string => FIGURES.format(count);
@@ -27,7 +27,7 @@ export function outlooksIn(answer: Answer): Outlook[] {
 
 /** The answer in sentences. The headline comes first, and says what steadyroll changes. */
 export function answerWords({ workloads: all }: Report, answer: Answer): string[] {
-  const { workloads, today, survive, safe, gainFromHold } = answer;
+  const { workloads, today, safe, gainFromHold } = answer;
   const share = `${figure(safe)} of ${figure(workloads)} ${workloads === 1 ? 'workload' : 'workloads'}`;
   const surviveDrain = ({ drain }: Tally): number => (drain ? drain.safe + drain.lossy : 0);
   const saved = surviveDrain(answer) - surviveDrain(today);
@@ -39,21 +39,19 @@ export function answerWords({ workloads: all }: Report, answer: Answer): string[
   const unjudged = all.length - workloads;
   return [
     headline.filter(Boolean).join(' '),
-    `Neither dark nor stuck: ${figure(today.survive)} today, and ${figure(survive)} with steadyroll.`,
     ...(gainFromHold > 0 ? ['To switch holds on, set eviction.holdSeconds in the policy.'] : []),
     ...(unjudged > 0 ? [`Not counted: ${figure(unjudged)} with no pod template to judge.`] : []),
   ];
 }
 
 /** What steadyroll cannot give: first to survive, then to lose nothing. */
-export function needGroups({ workloads, survive, needs }: Answer): { title: string; needs: Need[] }[] {
-  const rest = workloads - survive;
+export function needGroups({ needs }: Answer): { title: string; needs: Need[] }[] {
   return [
+    { title: 'What workloads need to survive', needs: needs.filter(({ outlook }) => !survives(outlook)) },
     {
-      title: `To survive, ${figure(rest)} still ${rest === 1 ? 'needs' : 'need'}`,
-      needs: needs.filter(({ outlook }) => !survives(outlook)),
+      title: 'What workloads need to lose no request or work',
+      needs: needs.filter(({ outlook }) => survives(outlook)),
     },
-    { title: 'To lose no request or work, some need', needs: needs.filter(({ outlook }) => survives(outlook)) },
   ].filter((group) => group.needs.length > 0);
 }
 
@@ -75,6 +73,14 @@ export const STATUS_WORDS: Readonly<Record<Status, string>> = {
   'pod-target': 'set on each Pod',
   unchanged: 'unchanged',
 };
+
+/** The one line that stands for every workload that is not named. */
+export function totalWords({ workloads, byStatus, byGain }: Summary): string {
+  const statuses = STATUSES.filter((status) => byStatus[status] > 0);
+  const counts = statuses.map((status) => `${figure(byStatus[status])} ${STATUS_WORDS[status]}`).join(', ');
+  const idle = byGain.idle > 0 ? ` ${figure(byGain.idle)} would gain nothing until scaled up.` : '';
+  return `${figure(workloads)} ${workloads === 1 ? 'workload' : 'workloads'}: ${counts}.${idle}`;
+}
 
 export const EFFECT_WORDS: Readonly<Record<Effect, string>> = {
   changed: 'would change',

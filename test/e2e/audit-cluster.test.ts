@@ -117,7 +117,7 @@ describeWith(['control-plane'], 'audit --cluster, with the rights that the docs 
     expect(code).toBe(0);
     expect(named.web).toMatchObject({ status: 'unchanged', changes: [], findings: [{ code: 'namespace-excluded' }] });
     expect(namespaces).toMatchObject([{ name: namespace, excluded: true }]);
-    const { stdout } = await runCli(['audit', '--cluster', '-n', namespace, '--kubeconfig', plane.kubeconfig]);
+    const { stdout } = await runCli(['audit', '--cluster', '-v', '-n', namespace, '--kubeconfig', plane.kubeconfig]);
     expect(stdout).toContain(`${namespace} (cannot opt in)`);
   });
 

@@ -48,7 +48,7 @@ describeWith(['chromium'], 'the HTML report', () => {
     expect(faults).toEqual([]);
   });
 
-  async function open(source: Report, options = {}): Promise<void> {
+  async function visit(source: Report, options = {}): Promise<void> {
     const url = pathToFileURL(join(tempDir({ 'report.html': await rendered(source, 'html') }), 'report.html')).href;
     faults = [];
     page = await browser.newPage(options);
@@ -58,7 +58,26 @@ describeWith(['chromium'], 'the HTML report', () => {
     page.on('request', (request) => request.url().startsWith(url) || faults.push(request.url()));
     await page.goto(url);
   }
+  async function open(source: Report, options = {}): Promise<void> {
+    await visit(source, options);
+    for (const fold of await page.locator('.fold > summary').all()) await fold.click();
+  }
   const names = () => page.locator('.who b').allTextContents();
+
+  it('names what to act on, and folds the rest until a key or a link asks for it', async () => {
+    await visit(report([...SMALL.workloads, ...OUTLOOK_SAMPLES]));
+    expect(await page.locator('.actions b').allTextContents()).toEqual([
+      'Deployment/paused',
+      'Deployment/single',
+      'DaemonSet/agent',
+      'DaemonSet/agent',
+    ]);
+    expect(await page.innerText('main')).not.toMatch(/cart|By rule/);
+    await page.keyboard.press('/');
+    await page.keyboard.type('cart');
+    await page.reload();
+    expect(await page.innerText('main')).toContain('cart');
+  });
 
   it('lists the gravest first, and filters by each menu and by words', async () => {
     await open(SMALL);
@@ -96,7 +115,7 @@ describeWith(['chromium'], 'the HTML report', () => {
       blockers: [{ ...riskOf('bare-pod'), workload: `shop/Pod/${node}`, pod: node }],
     }));
     const steps = nodes.map((node) => ({ nodes: [node], evictions: 1, kubectlFlags: [] }));
-    await open(rehearsed(OUTLOOK_SAMPLES, { nodes, atOnce: 1, blocked, steps, sparesNeeded: 2 }), {
+    await visit(rehearsed(OUTLOOK_SAMPLES, { nodes, atOnce: 1, blocked, steps, sparesNeeded: 2 }), {
       viewport: { width: 1280, height: 720 },
     });
     expect(await page.locator('main h2').first().textContent()).toBe(
@@ -156,7 +175,7 @@ describeWith(['chromium'], 'the HTML report', () => {
     await page.focus('#clear');
     await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
-    const opened = page.locator('details[open]');
+    const opened = page.locator('#rows details[open]');
     expect(await opened.locator('.diff .added').innerText()).toMatch(/^\+ +terminationGracePeriodSeconds: 60$/);
     const widths = await opened.locator('.timeline rect').evaluateAll((bars) => bars.map((bar) => bar.getBBox().width));
     const whole = widths.reduce((sum, width) => sum + width);
@@ -180,7 +199,7 @@ describeWith(['chromium'], 'the HTML report', () => {
       colorScheme,
       viewport: { width: 380, height: 800 },
     });
-    await page.click('summary');
+    await page.click('#rows summary');
     const { background, colours, overflow } = await page.evaluate(() => ({
       background: getComputedStyle(document.body).backgroundColor,
       colours: [...document.querySelectorAll('h1, small, .tag, .tile b, .needs b, .diff span')].map(
@@ -198,7 +217,7 @@ describeWith(['chromium'], 'the HTML report', () => {
       report(Array.from({ length: 10_000 }, (_, index) => entry({ name: `w${index}`, namespace: `n${index % 100}` }))),
     );
     expect(await page.textContent('#range')).toBe('1 to 50 of 10,000 workloads');
-    expect(await page.locator('details').count()).toBe(50);
+    expect(await page.locator('#rows details').count()).toBe(50);
     await page.click('#next');
     expect((await names())[0]).toBe('w50');
     await page.fill('[name=search]', 'w9999');

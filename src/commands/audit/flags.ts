@@ -75,7 +75,7 @@ export function auditCommand(program: Command): Command {
       'exit 1 if a workload has a risk of one of these, such as outage,stuck, that the policy does not accept',
       parseOutlooks,
     )
-    .option('-v, --verbose', 'in the table, show every risk, every finding and each diff');
+    .option('-v, --verbose', 'in the table, show every workload, with its risks, findings and diff');
   addClusterFlags(addRehearsalFlags(command), {
     namespace: 'with --cluster, only this namespace (default: all); for files, that of manifests that name none',
     policy: 'the policy to judge by (default: the built-in one; with --cluster, the installed one)',

@@ -1,8 +1,10 @@
-/** What the page opens with: who survives, each event today and with steadyroll, and what the rest need. */
+/** The answer and what to act on, which open the page; and the outlooks in figures, which are folded away. */
 import { type Disruption, OUTLOOKS } from '../../outlook/risks.ts';
+import { type ActionGroup, actionGroups, otherRiskWords } from '../actions.ts';
 import { type Answer, type Need, needKey, type OutlookCounts } from '../answer.ts';
 import type { Report } from '../report.ts';
 import { eventsOf } from '../risks.ts';
+import type { Summary } from '../summary.ts';
 import { answerWords, figure, needGroups, OUTLOOK_WORDS, outlooksIn } from '../wording.ts';
 import { html, type Markup } from './markup.ts';
 import { bar } from './overview.ts';
@@ -16,10 +18,29 @@ const LEFT_OUT: Readonly<Record<Disruption, string>> = {
 export function answerSection(report: Report, answer: Answer): Markup | undefined {
   if (answer.workloads === 0) return undefined;
   const [headline, ...more] = answerWords(report, answer);
+  return html`<section class="answer"><h2>${headline}</h2><p>${more.join(' ')}</p></section>`;
+}
+
+export function actionsSection(report: Report, summary: Summary): Markup {
+  const others = otherRiskWords(report).map((sentence) => html`<p>${sentence}</p>`);
+  return html`<section class="troubles actions">${actionGroups(report, summary).map(actionCard)}<div>${others}</div></section>`;
+}
+
+function actionCard({ title, severity, actions, more }: ActionGroup): Markup {
+  const items = actions.map(
+    ({ name, where, messages }) =>
+      html`<li><b>${name}</b> <small>${where}</small>${messages.map((message) => html`<p>${message}</p>`)}</li>`,
+  );
+  const rest = more > 0 && html`<li class="muted">and ${figure(more)} more in the list below</li>`;
+  return html`<div class="card ${severity}"><h3>${title}</h3><ul>${items}${rest}</ul></div>`;
+}
+
+export function outlooksSection(report: Report, answer: Answer): Markup | undefined {
+  if (answer.workloads === 0 || report.rehearsal) return undefined;
   const key = outlooksIn(answer).map(
     (outlook) => html`<span class="count"><i class="${outlook}"></i><b>${outlook}</b> ${OUTLOOK_WORDS[outlook]}</span>`,
   );
-  return html`<section class="answer"><h2>${headline}</h2><p>${more.join(' ')}</p>
+  return html`<section class="answer">
 <div class="cards">${eventsOf(report).map((event) => eventCard(event, answer))}</div><p class="key muted">${key}</p>
 <div class="cards">${needGroups(answer).map(({ title, needs }) => html`<div class="card"><h3>${title}</h3><ul class="needs">${needs.map(needItem)}</ul></div>`)}</div></section>`;
 }

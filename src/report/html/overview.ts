@@ -1,4 +1,4 @@
-/** Under the answer: the totals, each rule, and each namespace. Its buttons set the list's filters. */
+/** In the page's last fold: the totals, each rule, and each namespace. Its buttons set the list's filters. */
 import { FINDING_CODES, type FindingCode } from '../../rules/finding.ts';
 import { LEVELS } from '../../rules/rule.ts';
 import { ADDING_RULES, isAddingRule, RULE_NAMES, type RuleName, ruleNamed } from '../../rules/rules.ts';

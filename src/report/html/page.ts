@@ -13,8 +13,8 @@ import { type Report, STATUSES, type WorkloadReport } from '../report.ts';
 import { eventsOf, mergedRisks } from '../risks.ts';
 import { countedCodes, GAINS, gainOf, gravestLevel, groupByNamespace, type Summary, summarise } from '../summary.ts';
 import { verdictWords } from '../verdict-words.ts';
-import { GAIN_WORDS, NO_NAMESPACE, STATUS_WORDS, workloadName } from '../wording.ts';
-import { answerSection } from './answer.ts';
+import { GAIN_WORDS, NO_NAMESPACE, STATUS_WORDS, totalWords, workloadName } from '../wording.ts';
+import { actionsSection, answerSection, outlooksSection } from './answer.ts';
 import { html, type Markup } from './markup.ts';
 import { byNamespace, byRule, gaps, totals } from './overview.ts';
 import { SCRIPT } from './script.ts';
@@ -61,11 +61,12 @@ function body(report: Report, summary: Summary): Markup {
   const sections =
     summary.workloads === 0
       ? html`<p class="empty">No workloads found.</p>`
-      : [byRule(summary), byNamespace(report, summary), list(report, summary)];
+      : html`<details class="fold" id="all"><summary>${totalWords(summary)}</summary>${list(report, summary)}</details>
+<details class="fold"><summary>Counts by outlook, rule and namespace</summary>${outlooksSection(report, summary.outlook)}${totals(summary)}${byRule(summary)}${byNamespace(report, summary)}</details>`;
   return html`${summary.workloads > 0 && html`<a class="skip" href="#workloads">Skip to the workloads</a>`}
 <header><p class="brand">steadyroll <span>${report.toolVersion}${takenAt}</span></p>
 <h1>Audit of ${title}</h1>${title !== subject && html`<p class="subject muted" title="${subject}">${subject}</p>`}<p class="muted">${report.notes.join(' ')}</p></header>
-<main>${opening}${gaps(report)}${totals(summary)}${sections}</main>`;
+<main>${opening}${actionsSection(report, summary)}${gaps(report)}${sections}</main>`;
 }
 
 function list(report: Report, summary: Summary): Markup {
@@ -85,7 +86,7 @@ function list(report: Report, summary: Summary): Markup {
 ${events.map((event) => select(event, event, OUTLOOKS.toReversed()))}${select('risk', 'Risk', summary.outlook.needs.map(needKey).sort())}
 ${select('namespace', 'Namespace', namespaces)}${select('kind', 'Kind', kinds)}
 ${select('status', 'Status', STATUSES, inWords)}${select('gain', 'Gain', GAINS, inWords)}
-${select('level', 'Gravest finding', LEVELS.toReversed())}${select('code', 'Finding', codes.sort())}
+${select('level', 'Worst finding', LEVELS.toReversed())}${select('code', 'Finding', codes.sort())}
 <button type="button" id="clear">Clear</button></form>
 <div class="list ${events.length === 1 && 'one-event'}"><div class="row heads" aria-hidden="true"><span>Workload</span>${[...events, ...ADDING_RULES].map((head) => html`<span>${head}</span>`)}<span>Notes</span></div>
 <div id="rows"></div><noscript><p class="empty">The list of workloads needs JavaScript.</p></noscript></div>

@@ -46,11 +46,13 @@ function setFields(values) {
 }
 
 function followLink() {
+  if (location.hash) byId('all').open = true;
   if (location.hash !== '#workloads') setFields(new URLSearchParams(location.hash.slice(1)));
   filter();
 }
 
 function goToList() {
+  byId('all').open = true;
   byId('workloads').focus({ preventScroll: true });
   byId('workloads').scrollIntoView();
 }
@@ -81,6 +83,7 @@ addEventListener('click', (event) => {
 addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target.matches('input, select')) return;
   event.preventDefault();
+  byId('all').open = true;
   fields.search.focus();
 });
 followLink();

@@ -126,6 +126,8 @@ input, select { width: 100%; min-width: 0; }
 .one-event .row { grid-template-columns: 2.4fr 116px 1.7fr 1.6fr 2.8fr 2fr; }
 details { border-top: 1px solid var(--line); }
 summary { cursor: pointer; }
+.fold { margin-top: 16px; }
+.fold > summary { position: relative; display: block; padding: 10px 0 10px 32px; font-weight: 600; color: var(--blue); }
 summary::-webkit-details-marker { display: none; }
 summary::before {
   content: ""; position: absolute; left: 13px; top: calc(50% - 4px); width: 6px; height: 6px;

@@ -51,7 +51,10 @@ function answerList(report: Report): string {
   const { rehearsal, workloads, gaps } = report;
   if (!rehearsal) {
     const answer = answerOf(workloads, eventsOf(report));
-    return workloads.length > 0 ? bullets(answerWords(report, answer)) : 'No workloads found.\n';
+    const survivors = `Neither dark nor stuck: ${figure(answer.today.survive)} today, and ${figure(answer.survive)} with steadyroll.`;
+    return workloads.length > 0
+      ? bullets(answerWords(report, answer).toSpliced(1, 0, survivors))
+      : 'No workloads found.\n';
   }
   const { outlook, headline, advice, groups } = verdictWords(rehearsal, gaps);
   const blocked = groups

@@ -13,11 +13,14 @@ const claiming = (strategy) =>
 const accepting = (...entries) =>
   JSON.stringify({ accepted: entries.map((entry) => ({ match: { names: ['web'] }, reason: 'Known', ...entry })) });
 
-function audit(objects, policy: string, format = 'json', gate = 'outage,stuck') {
+function audit(objects, policy: string, format = 'json', gate = 'outage,stuck', ...flags: string[]) {
   const cwd = tempDir({ 'all.yaml': objects.map((each) => JSON.stringify(each)).join('\n'), 'policy.yaml': policy });
-  return runCli(['audit', 'all.yaml', '--policy=policy.yaml', `--format=${format}`, `--fail-on-outlook=${gate}`], {
-    cwd,
-  });
+  return runCli(
+    ['audit', 'all.yaml', '--policy=policy.yaml', `--format=${format}`, `--fail-on-outlook=${gate}`, ...flags],
+    {
+      cwd,
+    },
+  );
 }
 const riskIn = ({ stdout }, code) => JSON.parse(stdout).workloads[0].outlook.risks.find((risk) => risk.code === code);
 
@@ -29,7 +32,9 @@ describe('an accepted risk', () => {
     expect(result.code).toBe(0);
     expect(riskIn(result, 'one-replica')).toMatchObject({ accepted: true, reason: 'Known', until: '2999-01-01' });
     expect(JSON.parse(result.stdout).workloads[0].outlook.drain).toBe('outage');
-    expect((await audit([single()], ONE_REPLICA, 'table')).stdout).toContain('(accepted until 2999-01-01: Known)');
+    expect((await audit([single()], ONE_REPLICA, 'table', 'stuck', '-v')).stdout).toContain(
+      '(accepted until 2999-01-01: Known)',
+    );
   });
 
   it('hides no other risk, and is the only one that SARIF suppresses', async () => {

@@ -34,7 +34,10 @@ describe.concurrent('audit on files', () => {
   it('prints the table that the docs show for the sample workloads', async () => {
     const { code, stdout, stderr } = await runCli(['audit', 'examples/workloads'], { cwd: ROOT });
     expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-    for (const excerpt of /```text\n(.*?)```/s.exec(DOC)[1].split('...\n')) expect(stdout).toContain(excerpt);
+    const verbose = await runCli(['audit', 'examples/workloads', '-v'], { cwd: ROOT });
+    const [brief, rows] = [...DOC.matchAll(/```text\n(.*?)```/gs)].map(([, sample]) => sample.split('...\n'));
+    for (const excerpt of brief) expect(stdout).toContain(excerpt);
+    for (const excerpt of rows) expect(verbose.stdout).toContain(excerpt);
     expect(stdout).toContain('warning timings-contradict');
   });
 

@@ -21,16 +21,16 @@ const agent = entry({
 const mixed = report([entry(), agent]);
 
 describe('the table', () => {
-  it('gives a row to each workload, by namespace', async () => {
-    const lines = (await rendered(mixed, 'table')).split('\n');
-    expect(lines.slice(3, 8)).toEqual([
+  it('gives a row to each workload, by namespace, when verbose', async () => {
+    const lines = (await rendered(mixed, 'table', { verbose: true })).split('\n');
+    expect(lines.filter((line) => /^( {2})?\S/.test(line)).slice(2, 7)).toEqual([
       '  WORKLOAD         DEPLOY  DRAIN  SURGE        SPREAD  SHUTDOWN     NOTES',
       'edge (enforce)',
       '  DaemonSet/agent  -       -      x host-port          = sleep 5s   rollout-stalled',
       'shop',
       '  Deployment/web   -       -      + surge 25%          + grace 60s',
     ]);
-    expect(lines).toContain('    Stuck on node-3.');
+    expect(lines).toContain('      error rollout-stalled: Stuck on node-3.');
     expect(lines.at(-2)).toBe('2 workloads: 1 would change, 1 unchanged. 1 with errors.');
   });
 
@@ -39,8 +39,8 @@ describe('the table', () => {
       Array.from({ length: 8 }, (_, index) => entry({ findings: [finding('sleep-no-room', `Example ${index}.`)] })),
     );
     const brief = await rendered(many, 'table');
-    expect(brief.match(/Example/g)).toHaveLength(5);
-    expect(brief).toContain('and 3 more');
+    expect(brief.match(/Example/g)).toHaveLength(3);
+    expect(brief).toContain('and 5 more');
     const verbose = await rendered(many, 'table', { verbose: true });
     expect(verbose.match(/Example/g)).toHaveLength(8);
     expect(verbose).toMatch(/\+ +terminationGracePeriodSeconds: 60/);
@@ -48,10 +48,10 @@ describe('the table', () => {
 
   it('lines up the same with colours as without', async () => {
     const source = report([agent, ...OUTLOOK_SAMPLES]);
-    const coloured = await rendered(source, 'table', { isTTY: true });
+    const coloured = await rendered(source, 'table', { isTTY: true, verbose: true });
     expect(coloured).toContain('\x1b[');
     // biome-ignore lint/suspicious/noControlCharactersInRegex: the colour codes
-    expect(coloured.replace(/\x1b\[\d+m/g, '')).toBe(await rendered(source, 'table'));
+    expect(coloured.replace(/\x1b\[\d+m/g, '')).toBe(await rendered(source, 'table', { verbose: true }));
   });
 
   it.each([false, true])("never passes on a control character of the users' (verbose: %s)", async (verbose) => {

@@ -3,39 +3,63 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { whyAtRisk } from '../../../src/commands/audit/gates.ts';
 import { OUTLOOKS, RISKS } from '../../../src/outlook/risks.ts';
+import { finding } from '../../../src/rules/finding.ts';
 import { ROOT } from '../../support/index.ts';
-import { OUTLOOK_SAMPLES, rehearsed, rendered, report } from './fixtures.ts';
+import { entry, OUTLOOK_SAMPLES, outlookOf, rehearsed, rendered, report } from './fixtures.ts';
 
 const whole = report(OUTLOOK_SAMPLES);
 const ofNode = rehearsed(OUTLOOK_SAMPLES);
 const tableOf = async (source, options = {}) => (await rendered(source, 'table', options)).replace(/ +/g, ' ');
 
 describe('the outlook in the table', () => {
-  it('opens with the answer, in which neither an unknown nor a missing outlook survives', async () => {
-    expect((await tableOf(whole)).split('\n').slice(3, 15)).toEqual([
+  it('opens with the answer, names what to act on with the worst first, and counts the rest', async () => {
+    const findings = [finding('sleep-no-room', 'No room.'), finding('rollout-stalled', 'Stalled.')];
+    const source = report([entry({ findings }), ...OUTLOOK_SAMPLES]);
+    expect((await tableOf(source)).split('\n').slice(3, -2)).toEqual([
       'With steadyroll, 2 of 6 workloads lose no request in a deploy or a node drain (1 today). 1 more survives a drain.',
-      'Neither dark nor stuck: 2 today, and 3 with steadyroll.',
-      'Not counted: 1 with no pod template to judge.',
+      'Not counted: 2 with no pod template to judge.',
       '',
-      'To survive, 3 still need',
-      ` 1 ${RISKS['manual-rollout'][1]} stuck manual-rollout`,
-      ` 1 ${RISKS.recreate[1]} outage recreate`,
-      ` 1 ${RISKS['one-replica'][1]} outage one-replica`,
-      ` 1 ${RISKS.unseen[1]} unknown unseen`,
+      'A deploy or a drain gets stuck (1 workload)',
+      ' Deployment/paused in shop',
+      ' deploy stuck (manual-rollout): Mend manual-rollout.',
       '',
-      'To lose no request or work, some need',
-      ` 1 ${RISKS['no-sleep'][1]} lossy no-sleep`,
+      'A deploy or a drain leaves no pod ready (1 workload)',
+      ' Deployment/single in shop',
+      ' deploy outage (recreate): Mend recreate.',
+      ' drain outage (one-replica): Mend one-replica.',
+      '',
+      'error rollout-stalled (1 workload)',
+      ' Deployment/web in shop',
+      ' Stalled.',
+      '',
+      'warning sleep-no-room (1 workload)',
+      ' Deployment/web in shop',
+      ' No room.',
+      '',
+      '1 workload could not be fully judged (unseen).',
+      '1 workload can still lose requests or work (no-sleep).',
+      '',
+      '8 workloads: 7 would change, 1 unchanged. 1 would gain nothing until scaled up. 1 with errors.',
     ]);
   });
 
-  it('gives each row both outlooks and its grave risks, and the others once when verbose', async () => {
-    const table = await tableOf(whole);
+  it('only counts an accepted risk, and lists its workload under the worst risk that is left', async () => {
+    const outlook = outlookOf({ deploy: ['manual-rollout'], drain: ['one-replica'] });
+    const [stuck, outage] = outlook.risks;
+    const risks = [{ ...stuck, accepted: { reason: 'Known', until: undefined } }, outage];
+    const table = await tableOf(report([entry({ outlook: { ...outlook, risks } })]));
+    expect(table).toContain('leaves no pod ready (1 workload)');
+    expect(table).toContain('1 workload with risks that the policy accepts (manual-rollout).');
+    expect(table).not.toContain('stuck');
+  });
+
+  it('gives the needs, both outlooks of each row, and each risk once when verbose', async () => {
+    const table = await tableOf(whole, { verbose: true });
+    expect(table).toContain(`need to survive\n 1 ${RISKS['manual-rollout'][1]} stuck manual-rollout\n`);
+    expect(table).toContain(` 1 ${RISKS.unseen[1]} unknown unseen\n\nWhat workloads need to lose no request`);
     expect(table).toContain('Deployment/saved safe outage > safe ');
     expect(table).toContain('single outage outage o nodes\n deploy outage (recreate): Mend recreate.\n');
-    expect(table).not.toContain('Mend no-sleep');
-    expect((await tableOf(whole, { verbose: true })).match(/.*Mend no-sleep/g)).toEqual([
-      ' deploy and drain lossy (no-sleep): Mend no-sleep',
-    ]);
+    expect(table.match(/.*Mend no-sleep/g)).toEqual([' deploy and drain lossy (no-sleep): Mend no-sleep']);
   });
 
   it('says how many would gain from held evictions', async () => {
@@ -48,9 +72,7 @@ describe('the outlook in the table', () => {
   });
 
   it('counts idle values apart', async () => {
-    const table = await tableOf(whole);
-    expect(table).toContain('\nspread 0 0 1 0 0\n');
-    expect(table).toContain('5 with a real gain, 1 with only idle values');
+    expect(await tableOf(whole, { verbose: true })).toContain('\nspread 0 0 1 0 0\n');
   });
 });
 
@@ -101,7 +123,7 @@ describe('for one node', () => {
 it('documents each outlook, and each risk as the source has it', () => {
   const doc = readFileSync(join(ROOT, 'docs', 'outlook.md'), 'utf8');
   for (const outlook of OUTLOOKS) expect(doc).toContain(`\n| \`${outlook}\` |`);
-  expect(doc.match(/^\| `[\w-]+` \| `.*/gm)).toEqual(
+  expect(doc.match(/^\| `[\w-]+` \| `\w+` \|.*/gm)).toEqual(
     Object.entries(RISKS).map(
       ([code, [outlook, need, summary]]) => `| \`${code}\` | \`${outlook}\` | ${summary} | ${need} |`,
     ),
