@@ -9,6 +9,8 @@ import type { DrawnNode, RehearsalTrial } from './trial.ts';
 
 /** No beat goes through the scheduler, which may yet try a Pending pod again. */
 const BEATS_FOR_SCHEDULER = 5;
+/** It backs off from a pod for 10 s at most. */
+const BACKOFF_MS = 11_000;
 
 export const appOf = (pod: KubeObject): string => pod.metadata.labels.app;
 export const isHeld = (pod: KubeObject): boolean => !!pod.metadata.annotations?.['steadyroll.dev/hold'];
@@ -56,7 +58,7 @@ export class Cluster {
         return Array(copies).fill(objectFor(namespace, index, trial));
       });
       await createAll(objects);
-      if (objects.length > 0) await this.settle();
+      if (objects.length > 0) await this.#settle();
     }
     await createAll(trial.budgets.map((each, index) => budgetFor(namespace, index, each)));
     await this.#stage.until('the budgets', () => this.#budgets.length === trial.budgets.length);
@@ -72,7 +74,7 @@ export class Cluster {
     for (let index = 0; index < spare; index++) {
       await this.#addNode(nodes.length + index, models[index % models.length] as DrawnNode, false);
     }
-    await this.settle();
+    await this.settleOnNewRoom();
   }
 
   /** With the taint that the node lifecycle controller would make of it. */
@@ -115,7 +117,15 @@ export class Cluster {
     return starting.length > 0;
   }
 
-  async settle(): Promise<void> {
+  /** After nodes have come, or come back, for which Pending pods may be waiting. */
+  async settleOnNewRoom(): Promise<void> {
+    const retried = Date.now() + BACKOFF_MS;
+    const isPlaced = (): boolean => this.side.pods.every(({ spec }) => spec.nodeName);
+    await this.#stage.until('the scheduler', () => isPlaced() || Date.now() > retried);
+    await this.#settle();
+  }
+
+  async #settle(): Promise<void> {
     do await this.rest();
     while (this.startPods());
   }

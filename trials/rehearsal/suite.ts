@@ -28,7 +28,7 @@ async function play(stage: Stage, cluster: Cluster, trial: RehearsalTrial): Prom
     if (!trial.atOnce) continue;
     // A node that did not empty is given up, as in the rehearsal.
     await Promise.all(nodes.map((node) => cluster.setCordon(node, false)));
-    await cluster.settle();
+    await cluster.settleOnNewRoom();
   }
 
   const observe = (name: string): Observation => {
