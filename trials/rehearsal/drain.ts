@@ -58,11 +58,13 @@ async function refusedUnlessForced(
 
 /** kubectl tries for ever. The drain is over when the cluster rests, and a dry run of each eviction is refused. */
 async function untilNothingMoves(cluster: Cluster, uids: ReadonlySet<string>, clients: Daemon[]): Promise<void> {
+  let last: string[] = [];
   for (const deadline = Date.now() + LONGEST_DRAIN_MS; Date.now() < deadline; ) {
     await cluster.rest();
     const { changes, side } = cluster;
     const left = side.pods.filter(({ metadata }) => uids.has(metadata.uid));
     const answers = await Promise.all(left.map((pod) => dryEviction(cluster, pod)));
+    last = left.map(({ metadata }, index) => `${metadata.name}: ${answers[index]}`);
     if (cluster.changes !== changes || (!answers.includes('moves') && cluster.startPods())) continue;
     if (answers.every((answer) => answer === 'refused')) {
       // An eviction that was under way shows by now.
@@ -71,7 +73,8 @@ async function untilNothingMoves(cluster: Cluster, uids: ReadonlySet<string>, cl
     }
     for (let tenths = 0; tenths < 60 && cluster.changes === changes; tenths++) await sleep(100);
   }
-  throw new Error(`The drain neither ended nor stuck:\n${clients.map(({ output }) => output.slice(-600)).join('\n')}`);
+  const said = clients.map(({ output }) => output.slice(-600));
+  throw new Error(['The drain neither ended nor stuck.', ...last, ...said].join('\n'));
 }
 
 /** `moves`: kubectl's next try will evict the pod, or start its hold. */
