@@ -127,17 +127,18 @@ export class GuardMetrics {
       this.#workloads.inc({ ...label, state: workload.values });
       for (const { reason } of reports) this.#gauges.get(reason)?.inc(label);
     }
-    for (const { namespace, hasDrain, risks, blocked } of outlooks) {
-      if (!risks) continue;
-      const label = this.#labelOf(namespace);
-      if (blocked) this.#gauges.get('DrainBlocked')?.inc(label);
-      for (const event of hasDrain ? DISRUPTIONS : ['deploy']) {
-        this.#risks.inc({
-          ...label,
-          event,
-          outlook: gravest(risks.filter((risk) => risk.event === event && !risk.isAccepted)),
-        });
-      }
+    for (const judged of outlooks) this.#takeOutlook(judged);
+  }
+
+  #takeOutlook({ namespace, hasDrain, risks, blocked }: Judged): void {
+    if (!risks) return;
+    const label = this.#labelOf(namespace);
+    if (blocked) this.#gauges.get('DrainBlocked')?.inc(label);
+    for (const event of hasDrain ? DISRUPTIONS : ['deploy']) {
+      const all = risks.filter((risk) => risk.event === event);
+      const open = all.filter(({ isAccepted }) => !isAccepted);
+      // Accepting its risks does not make a workload safe.
+      if (open.length > 0 || all.length === 0) this.#risks.inc({ ...label, event, outlook: gravest(open) });
     }
   }
 
