@@ -8,20 +8,32 @@ import { EQUIVALENT } from './equivalent.ts';
 import type { Mutant } from './instrument.ts';
 
 const TABLES = ['test/unit/model', 'test/unit/guard'];
+/** A case that passes this many times its usual number of switches, and this many more, is in an endless loop. */
+const ENDLESS = { times: 100, more: 200_000 };
 
 const mutants: Mutant[] = [];
 const reachedBy = new Map<Mutant, Set<RunnerTestCase>>();
+/** How many switches each case passes with no mutant. */
+const steps = new Map<RunnerTestCase, number>();
+const stepsOf = (test: RunnerTestCase): number => steps.get(test) ?? 0;
+let stepsLeft = Infinity;
 let running: RunnerTestCase | undefined;
 let switchedOn: Mutant | undefined;
 
 function isMutantOn(mutant: Mutant): boolean {
-  if (running) reachedBy.set(mutant, (reachedBy.get(mutant) ?? new Set()).add(running));
+  if (running) {
+    reachedBy.set(mutant, (reachedBy.get(mutant) ?? new Set()).add(running));
+    steps.set(running, stepsOf(running) + 1);
+  }
+  if (--stepsLeft < 0) throw new Error('The case does not end');
   return mutant === switchedOn;
 }
 
 async function isNoticed(mutant: Mutant): Promise<boolean> {
   switchedOn = mutant;
-  for (const test of reachedBy.get(mutant) ?? []) {
+  const shortestFirst = [...(reachedBy.get(mutant) ?? [])].sort((left, right) => stepsOf(left) - stepsOf(right));
+  for (const test of shortestFirst) {
+    stepsLeft = stepsOf(test) * ENDLESS.times + ENDLESS.more;
     try {
       await TestRunner.getTestFn(test)();
     } catch {

@@ -1,5 +1,6 @@
 /** The mutants that change no result, each with the reason. */
 const NARROWS = 'it only narrows a type';
+const SAVES = 'it only saves time';
 const FREES = 'it only frees memory';
 
 export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
@@ -9,17 +10,34 @@ export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ['src/guard/remedy.ts: wider !== undefined -> true', NARROWS],
   ["src/guard/shutdown.ts: value.field === 'sleep' -> true", NARROWS],
   ['src/guard/shutdown.ts: grace -> undefined', 'a grace is less neither than itself nor than undefined'],
+  ['src/model/drain/draft.ts: slot -> true', NARROWS],
+  ['src/model/drain/newcomers.ts: pending.length === 0 -> false', SAVES],
+  ['src/model/drain/play.ts: spare > 0 -> true', SAVES],
+  ["src/model/drain/play.ts: plan.drainer === 'kubectl' -> false", SAVES],
+  ["src/model/drain/play.ts: expired === 'none' -> true", 'it places a pod one step sooner, as the scheduler may'],
+  ['src/model/drain/play.ts: !pod.hold -> true', SAVES],
+  ['src/model/drain/play.ts: terms.roll.desired <= terms.maxReplicas -> true', SAVES],
+  ['src/model/drain/play.ts: mayStart -> true', SAVES],
+  ['src/model/drain/play.ts: pod.hold -> true', 'a pod that is still there and not held is kept by its budget'],
+  ['src/model/drain/play.ts: !budget?.status -> false', NARROWS],
+  ['src/model/drain/rehearse.ts: addedNodes === 0 -> false', SAVES],
+  ['src/model/drain/replacements.ts: !obstacle -> false', 'once nothing moves, each that has not come has an obstacle'],
+  ['src/model/drain/replacements.ts: !worst -> true', SAVES],
+  ['src/model/drain/replacements.ts: pod.node -> true', NARROWS],
+  ['src/model/drain/replacements.ts: claims.length === 0 -> false', SAVES],
   ['src/model/fit.ts: affinity.length > 0 -> true', 'nodesWith finds no node for no terms'],
   ['src/model/hold.ts: !terms -> false', NARROWS],
   ['src/model/placement.ts: first -> true', 'its callers give a term'],
-  ['src/model/placement.ts: term.namespaceSelector -> true', 'it only saves time'],
+  ['src/model/placement.ts: term.namespaceSelector -> true', SAVES],
   ['src/model/placement.ts: used.requests.pods === 0 -> false', FREES],
   ['src/model/placement.ts: siblings.all.size === 0 -> false', FREES],
   ['src/model/placement.ts: byLabels.size === 0 -> false', FREES],
   ['src/model/placement.ts: counts.size === 0 -> false', FREES],
-  ['src/model/state/cluster.ts: siblings?.size === 0 -> false', FREES],
   ['src/model/state/hold-mark.ts: replicaSet -> true', NARROWS],
   ['src/model/state/hold-mark.ts: name -> true', NARROWS],
+  ['src/model/state/neighbours.ts: isObject(matchLabels) -> true', NARROWS],
   ['src/model/state/node.ts: 0 -> false', 'false counts as 0'],
   ['src/model/state/pod.ts: readySince !== undefined -> true', NARROWS],
+  ['src/model/state/selector-index.ts: !labels -> true', SAVES],
+  ['src/model/state/selector-index.ts: !this.#answers.has(labels) -> true', SAVES],
 ];
