@@ -24,7 +24,7 @@ const DEFAULT_TIMEOUT_MILLISECONDS = 30_000;
 /** kubectl's page size. */
 const DEFAULT_PAGE_SIZE = 500;
 /** The API server counts a page in objects, and each may be over a megabyte. */
-const MAX_PAGE_BYTES = 8 * 2 ** 20;
+const DEFAULT_PAGE_BYTES = 8 * 2 ** 20;
 const MAX_RETRIES = 3;
 
 export interface RequestOptions {
@@ -44,6 +44,7 @@ export interface RequestOptions {
 
 export interface ListOptions extends RequestOptions {
   readonly pageSize?: number | undefined;
+  readonly pageBytes?: number;
 }
 
 export interface Page<Item> {
@@ -101,12 +102,12 @@ function errorFromAnswer(status: number, body: string): ClusterError {
   return new ClusterError(`the API server answered ${status}: ${quoted.trim()}`, status, 'Unknown');
 }
 
-/** Undefined past `MAX_PAGE_BYTES`. */
-async function textOfPage(response: IncomingMessage): Promise<string | undefined> {
+/** Undefined past `maxBytes`. */
+async function textUpTo(maxBytes: number, response: IncomingMessage): Promise<string | undefined> {
   let body = '';
   for await (const chunk of response.setEncoding('utf8')) {
     body += chunk;
-    if (body.length > MAX_PAGE_BYTES) return undefined;
+    if (body.length > maxBytes) return undefined;
   }
   return body;
 }
@@ -165,15 +166,17 @@ export class ClusterClient {
 
   /** A page that is too large is dropped, and asked for again with fewer objects. */
   async *pages<Answer extends Page<unknown> = Page<KubeObject>>(path: string, options: ListOptions = {}) {
-    const { pageSize = DEFAULT_PAGE_SIZE } = options;
+    const { pageSize = DEFAULT_PAGE_SIZE, pageBytes = DEFAULT_PAGE_BYTES } = options;
     for (let limit = pageSize, next: string | undefined; ; ) {
       const query = { ...options.query, limit, continue: next };
-      const body = await this.#receive(path, { ...options, query }, limit > 1 ? textOfPage : text);
+      const body = await this.#receive(path, { ...options, query }, (response) =>
+        textUpTo(limit > 1 ? pageBytes : Infinity, response),
+      );
       if (body === undefined) {
         limit = Math.ceil(limit / 8);
         continue;
       }
-      if (body.length < MAX_PAGE_BYTES / 2) limit = Math.min(limit * 2, pageSize);
+      if (body.length < pageBytes / 2) limit = Math.min(limit * 2, pageSize);
       const page = this.#parse<Answer>(path, body);
       next = page.metadata?.continue;
       yield page;

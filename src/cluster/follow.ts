@@ -7,8 +7,8 @@ import { type ClusterClient, hasStatus, METADATA_LIST, type RequestOptions } fro
 const METADATA_EVENTS = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 /** A watch that the API server has not ended this long after its time is taken for dead. */
 const SLACK_SECONDS = 10;
-/** Small pages are collected while young. */
-const PAGE_SIZE = 250;
+/** Small pages are collected while young. Large ones pile up, and set the peak of the memory. */
+const SMALL_PAGES = { pageSize: 50, pageBytes: 2 * 2 ** 20 };
 const FIRST_RETRY_MILLISECONDS = 250;
 const LAST_RETRY_MILLISECONDS = 4000;
 
@@ -105,7 +105,7 @@ async function listAndWatch<Kept>(
 
   const unlisted = new Set(kept.keys());
   let resourceVersion: string | undefined;
-  const listing = { ...(metadataOnly && { accept: METADATA_LIST }), query, pageSize: PAGE_SIZE, signal };
+  const listing = { ...(metadataOnly && { accept: METADATA_LIST }), query, ...SMALL_PAGES, signal };
   for await (const page of client.pages(path, listing)) {
     for (const object of page.items ?? []) {
       put(keyOf(object), object);

@@ -5,5 +5,5 @@ import { setFlagsFromString } from 'node:v8';
  * been read would fill that with garbage. This takes a quarter or more off the peak.
  */
 export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=20');
 }

@@ -108,7 +108,8 @@ export class Inventory {
     });
     for (const kind of FOLLOWED_KINDS) {
       this.#follow<StoredWorkload>(addressOf(kind), {
-        keep: (object) => stored(object, kind),
+        keep: (object, earlier) =>
+          earlier && earlier.resourceVersion === object.metadata?.resourceVersion ? earlier : stored(object, kind),
         onChange: (before, after) => this.#takeWorkload((after ?? before) as StoredWorkload, after),
       });
     }
