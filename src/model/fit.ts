@@ -22,23 +22,22 @@ export interface BoundVolume {
 /** It counts the other pods once, and so holds only until the placement changes. */
 export function fit(pod: Placed, placement: Placement, volumes: readonly BoundVolume[] = []): Filter {
   const { needs } = pod;
-  const filters: Filter[] = [
-    (node) => whyNotAdmitted(needs, node),
-    (node) => {
-      const volume = volumes.find(({ nodeTerms }) => !matchesTerms(nodeTerms, node));
-      return volume && `cannot reach the volume of the claim ${volume.claim}`;
-    },
-    (node) => whyNoRoom(needs, node, placement),
-    ...needs.spreads.map((spread) => spreadFilter(spread, pod, placement)),
-    ...affinityFilters(pod, placement),
-  ];
+  // Counting looks at every node, and in a full cluster none gets that far.
+  let byOtherPods: Filter[] | undefined;
   return (node) => {
-    for (const filter of filters) {
-      const reason = filter(node);
-      if (reason) return reason;
-    }
-    return undefined;
+    const reason = whyNotAdmitted(needs, node) ?? whyNoVolume(volumes, node) ?? whyNoRoom(needs, node, placement);
+    if (reason) return reason;
+    byOtherPods ??= [
+      ...needs.spreads.map((spread) => spreadFilter(spread, pod, placement)),
+      ...affinityFilters(pod, placement),
+    ];
+    return byOtherPods.find((filter) => filter(node))?.(node);
   };
+}
+
+function whyNoVolume(volumes: readonly BoundVolume[], node: NodeState): string | undefined {
+  const volume = volumes.find(({ nodeTerms }) => !matchesTerms(nodeTerms, node));
+  return volume && `cannot reach the volume of the claim ${volume.claim}`;
 }
 
 /** The reasons of all the nodes, the commonest first. */
@@ -78,17 +77,21 @@ function selectsNode({ nodeSelector, nodeTerms }: Needs, node: NodeState): boole
   return matchesTerms(nodeTerms, node);
 }
 
+const isMet = (term: SelectorRequirement, facts: StringMap): boolean =>
+  compares(term.operator, facts[term.key], term.values?.[0]) ??
+  meetsRequirement(facts, { ...term, values: term.values ?? [] } as LabelRequirement);
+
 /** An empty term matches no node. */
-function matchesTerms(terms: readonly NodeSelectorTerm[] | undefined, { name, labels }: NodeState): boolean {
-  const metBy = (facts: StringMap) => (term: SelectorRequirement) =>
-    compares(term.operator, facts[term.key], term.values?.[0]) ??
-    meetsRequirement(facts, { ...term, values: term.values ?? [] } as LabelRequirement);
-  const matches = ({ matchExpressions, matchFields }: NodeSelectorTerm): boolean =>
+function matchesTerm({ matchExpressions, matchFields }: NodeSelectorTerm, { name, labels }: NodeState): boolean {
+  return (
     !!(matchExpressions?.length || matchFields?.length) &&
-    (matchExpressions ?? []).every(metBy(labels)) &&
-    (matchFields ?? []).every(metBy({ 'metadata.name': name }));
-  return terms?.some(matches) ?? true;
+    (matchExpressions ?? []).every((each) => isMet(each, labels)) &&
+    (matchFields ?? []).every((each) => isMet(each, { 'metadata.name': name }))
+  );
 }
+
+const matchesTerms = (terms: readonly NodeSelectorTerm[] | undefined, node: NodeState): boolean =>
+  terms?.some((term) => matchesTerm(term, node)) ?? true;
 
 const clash = (left: HostPort, right: HostPort): boolean =>
   left.port === right.port &&

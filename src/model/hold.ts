@@ -129,7 +129,7 @@ function whyNoHold(state: HoldState, terms: HoldTerms, now: number): string | un
   if (pod.hold && roll.desired < pod.hold.needs && ready >= roll.desired) return 'its Deployment was scaled down';
   const { oldPods, newPods } = podsByRevision(
     roll,
-    pods.map((each) => ({ ...each, hold: undefined })),
+    pods.map((each) => (each.hold ? { ...each, hold: undefined } : each)),
   );
   const isOutdated = !roll.isPaused && oldPods.some(({ name }) => name === pod.name);
   const updated = countReplacements({ ...state, pods: newPods }, terms, 0, now);

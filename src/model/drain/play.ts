@@ -195,8 +195,8 @@ class Batch {
       return { is: 'notHeld', why: "steadyroll's own pods are all evicted" };
     const node = state.nodes.get(pod.node ?? '') as NodeState;
     const hasAutoscaler = plan.addsNodes || state.hasAutoscaler;
-    const isRefusedPods = hold.roll.isRefusedPods || !!this.#replacements.whyNotCreated(pod);
-    const terms: HoldTerms = { ...hold, roll: { ...hold.roll, isRefusedPods } };
+    const isRefused = this.#replacements.whyNotCreated(pod);
+    const terms: HoldTerms = isRefused ? { ...hold, roll: { ...hold.roll, isRefusedPods: true } } : hold;
     const isSlow = leastHoldSeconds(terms, readySeconds) > terms.holdSeconds;
     const mayStart = !pod.hold && terms.roll.desired <= terms.maxReplicas;
     const hasRoom = mayStart && hasNodeFor(pod, state.placement, node, hasAutoscaler);
