@@ -64,6 +64,9 @@ export class Outlooks {
   takePod(before: PodState | undefined, after: PodState | undefined): void {
     const { inventory } = this.#options;
     if (before?.node !== after?.node) this.#allDueBy(ROOM_MILLISECONDS.pod);
+    // Every hold depends on a ready pod of the webhook.
+    const isBesideWebhook = (after ?? before)?.namespace === inventory.state.holdService?.namespace;
+    if (isBesideWebhook && before?.readySince !== after?.readySince) this.#allDueBy(ROOM_MILLISECONDS.node);
     const risks = before && !before.trouble && this.judged.get(before.owner)?.risks;
     // A list shows pods in no order of time.
     if (!risks || !inventory.isCaughtUp() || !isLastDeleted(before, after, inventory.state.podsOf(before.owner)))
