@@ -44,6 +44,7 @@ it.each([
   ['with no count', marked(MARK.replace('"needs":2', '"needs":"2"')), OVER],
   ['with no times', marked('{"v":1,"needs":2}'), { ...OVER, needs: 2 }],
   ['whose managedFields were cleared', { managedFields: [] }, OVER],
+  ['that is not there, on an orphan with no managedFields', { managedFields: [], ownerReferences: [], labels: {}, annotations: {} }, undefined],
   ['made by someone else', { managedFields: [writerOfMark('kubectl-edit')] }, undefined],
   ['inherited from a template', { ownerReferences: REPLICA_SET }, undefined],
   ['on an orphan that a ReplicaSet would adopt', { ownerReferences: [], labels: { 'pod-template-hash': '5f' } }, undefined],
