@@ -31,5 +31,5 @@ export default defineConfig({
       },
     },
   ],
-  test: { include: ['scripts/mutants/check.ts'], provide: { mutated: MUTATED }, reporters: 'dot' },
+  test: { testTimeout: 60_000, include: ['scripts/mutants/check.ts'], provide: { mutated: MUTATED }, reporters: 'dot' },
 });

@@ -53,16 +53,22 @@ export function whyLeftAlone(
   return hasLocalData ? { is: 'unmovable', detail: 'it has a hostPath or an emptyDir' } : undefined;
 }
 
+/** Karpenter evicts no pod that tolerates its taint. It ends when the node does, whatever its budget says. */
+export function goesWithNode(drainer: Drainer, { needs }: PodState, node: NodeState): boolean {
+  if (drainer !== 'karpenter') return false;
+  const anywhere = { ...needs, nodeSelector: undefined, nodeTerms: undefined };
+  return !whyNotAdmitted(anywhere, { ...node, taints: [MARKS.karpenter] });
+}
+
 /** Both read `disruptionsAllowed` themselves, and so refuse some pods that the Eviction API would let go. */
 function isKeptByBudget(drainer: Drainer, pod: PodState, node: NodeState, budgets: readonly Budget[]): boolean {
+  if (goesWithNode(drainer, pod, node)) return false;
   if (isDrained(pod) && evictionAnswer(pod, budgets) !== 'allowed') return true;
   const spent = budgets.filter(({ status, cannotCount }) => cannotCount || !status?.disruptionsAllowed);
   if (spent.length === 0) return false;
   if (drainer === 'cluster-autoscaler') return isDrained(pod) && !pod.eviction.isSafeToEvict;
-  // Karpenter evicts a DaemonSet's pods too, and none that tolerates its taint.
-  const anywhere = { ...pod.needs, nodeSelector: undefined, nodeTerms: undefined };
-  const isEvicted = ownerKindOf(pod) !== 'Node' && !!whyNotAdmitted(anywhere, { ...node, taints: [MARKS.karpenter] });
-  return isEvicted && spent.some(({ evictsUnready }) => !(evictsUnready && pod.trouble));
+  // Karpenter evicts a DaemonSet's pods too.
+  return ownerKindOf(pod) !== 'Node' && spent.some(({ evictsUnready }) => !(evictsUnready && pod.trouble));
 }
 
 /**

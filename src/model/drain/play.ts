@@ -11,7 +11,7 @@ import { isUnreachable, type NodeState, replacementFor } from '../state/node.ts'
 import { ownerKindOf, type PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import { Draft, type Slot } from './draft.ts';
-import { isBare, isDrained, isPostgresPrimary, MARKS, standbyAmong, whyLeftAlone } from './drainers.ts';
+import { goesWithNode, isBare, isDrained, isPostgresPrimary, MARKS, standbyAmong, whyLeftAlone } from './drainers.ts';
 import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
 import { Replacements, type Run } from './replacements.ts';
 
@@ -154,9 +154,16 @@ class Batch {
   }
 
   #evict(slot: Slot, expired: Expired): boolean {
-    const { draft, plan, note } = this.#run;
+    const { draft, plan } = this.#run;
     const { pod } = slot;
     const { owner, node = '' } = pod;
+    const own = draft.state.nodes.get(node) as NodeState;
+    if (goesWithNode(plan.drainer, pod, own)) {
+      if (expired !== 'all') return false;
+      draft.setNode({ ...own, allocatable: {} });
+      this.#remove(slot);
+      return true;
+    }
     const budgets = draft.budgetsOf(pod);
     const verdict = this.#judgeHold(pod, budgets, expired);
     if (verdict?.is === 'held' && !pod.hold) {
@@ -165,15 +172,21 @@ class Batch {
       return true;
     }
     if (verdict?.is === 'held' || verdict?.is === 'refused' || evictionAnswer(pod, budgets) !== 'allowed') return false;
+    if (verdict) this.#unheld.set(owner, verdict.is === 'expired' ? 'eviction.holdSeconds pass first' : verdict.why);
+    this.#remove(slot);
+    return true;
+  }
 
+  #remove(slot: Slot): void {
+    const { draft, plan, note } = this.#run;
+    const { pod } = slot;
+    const { node = '' } = pod;
     this.#toEvict.delete(slot);
     this.#replacements.forget(slot);
     draft.remove(slot);
     if (isBare(pod)) note(pod, node, { is: 'bare', blocks: plan.drainer === 'kubectl' });
     else if (!pod.hold) this.#replacements.replace(pod, node);
-    if (verdict) this.#unheld.set(owner, verdict.is === 'expired' ? 'eviction.holdSeconds pass first' : verdict.why);
     if (!pod.trouble && !isBare(pod)) this.#noteLoss(pod);
-    return true;
   }
 
   #noteLoss(pod: PodState): void {

@@ -47,6 +47,8 @@ describe('budgets', () => {
     ['lets pods go one by one', { pods: 'web-0@a web-1@a', near: ONE_AT_A_TIME }, []],
     ['allows none, on each node', { pods: 'web-0@a web-1@b', near: STRICT, drain: 'a b' }, ['web-0 budget-strict blocks a', 'web-1 budget-strict blocks b']],
     ['keeps an autoscaler from starting', { drainer: 'karpenter', pods: 'web-0@a db-0@a', near: STRICT }, ['web-0 budget-strict blocks a']],
+    ["protects no pod that tolerates Karpenter's taint", { drainer: 'karpenter', pods: podsOf('web-0@a web-1@a', TOLERANT), near: STRICT }, ['web-1 dark on a']],
+    ['is not needed where such a pod ends only after its sibling has moved', { drainer: 'karpenter', pods: [podOf('web-0@a', TOLERANT), 'web-1@a'] }, []],
     ['overlaps another', { pods: 'web-0@a web-1@b', near: [...ONE_AT_A_TIME, budget('web', { name: 'too', minAvailable: 0 })] }, ['web-0 budgets-overlap blocks a']],
     ['cannot count', { pods: 'web-0@a web-1@b', near: [budget('web', { maxUnavailable: 1 }, FAILED)] }, ['web-0 budget-uncountable blocks a']],
     ['is spent on an unready pod', { pods: 'web-0@a web-1@b:unready', near: ONE_AT_A_TIME }, ['web-0 budget-unready blocks a']],
