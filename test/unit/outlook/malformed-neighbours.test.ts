@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { auditFiles } from '../../../src/commands/audit/files.ts';
-import { manifestFileOf } from '../../../src/manifests/read.ts';
+import { manifestFileOf, STDIN_NAME } from '../../../src/manifests/read.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
 import { deployment } from '../../support/workloads.ts';
@@ -52,7 +52,8 @@ function damaged({ neighbour, path }, value) {
 async function audit(neighbours) {
   const text = [WORKLOAD, ...neighbours].map((each) => JSON.stringify(each)).join('\n---\n');
   async function* files() {
-    yield manifestFileOf('all.yaml', Buffer.from(`---\n${text}`));
+    // A file's name would have each audit search this repository for overlays.
+    yield manifestFileOf(STDIN_NAME, Buffer.from(`---\n${text}`));
   }
   return auditFiles(files(), { policy: parsePolicy('', ''), facts: ASSUMED_FACTS, now: 0, namespace: undefined });
 }
