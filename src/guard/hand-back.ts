@@ -9,7 +9,7 @@ import { type Hold, handBack, holdOn, originOf } from '../model/state/hold-mark.
 import type { PodState } from '../model/state/pod.ts';
 import { deepEqual } from '../workload/json.ts';
 import { DEPLOYMENT } from '../workload/kinds.ts';
-import { GUARD_FIELD_MANAGER } from '../workload/names.ts';
+import { GUARD_FIELD_MANAGER, REFUSED_FIELD_MANAGER } from '../workload/names.ts';
 import { readWorkload } from '../workload/workload.ts';
 import { Lanes, throttle } from './lanes.ts';
 import type { LoopOptions } from './loop.ts';
@@ -19,7 +19,13 @@ const RETRY_MILLISECONDS = 15_000;
 const PODS_PER_SECOND = 20;
 
 /** Returns whether it did. With `judged`, it leaves a pod whose mark has changed since. */
-async function handPodBack(client: ClusterClient, namespace: string, name: string, judged?: Hold): Promise<boolean> {
+async function handPodBack(
+  client: ClusterClient,
+  namespace: string,
+  name: string,
+  judged?: Hold,
+  fieldManager: string = GUARD_FIELD_MANAGER,
+): Promise<boolean> {
   const path = pathOf(PODS, namespace, name);
   const pod = await client.request(path).catch(absentOn(404));
   const hold = pod && holdOn(pod);
@@ -27,7 +33,7 @@ async function handPodBack(client: ClusterClient, namespace: string, name: strin
   const replicaSet = await client
     .request(pathOf(REPLICA_SETS, namespace, originOf(pod)?.replicaSet))
     .catch(absentOn(404));
-  const query = { fieldManager: GUARD_FIELD_MANAGER };
+  const query = { fieldManager };
   const patch = {
     method: 'PATCH',
     contentType: CONTENT_TYPES.mergePatch,
@@ -99,7 +105,8 @@ export class HeldPods {
     );
     if (verdict.is !== 'handBack') return;
     await this.#turn();
-    if (!(await handPodBack(client, namespace, name, hold)) || !about || !inventory.modeOf(namespace)) return;
+    const manager = verdict.isRefused ? REFUSED_FIELD_MANAGER : GUARD_FIELD_MANAGER;
+    if (!(await handPodBack(client, namespace, name, hold, manager)) || !about || !inventory.modeOf(namespace)) return;
     const message = `Pod ${name} is no longer held, and is back in its ReplicaSet: ${verdict.why}.`;
     tell({ about, reason: 'HandedBack', topic: `${pod.uid} ${hold.since}`, message });
   }

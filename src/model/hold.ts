@@ -37,8 +37,6 @@ export interface Eviction {
   readonly hasAutoscaler: boolean;
   /** When this pod's eviction was first made to wait. */
   readonly waitingSince: number | undefined;
-  /** Earlier in this wait its hold was released, and its budget had no objection. */
-  readonly wasReleased?: boolean;
 }
 
 export interface HoldState {
@@ -56,7 +54,7 @@ export type HoldVerdict =
   /** The client must wait, and nothing is started for it. */
   | { readonly is: 'refused'; readonly why: string }
   /** A held pod goes back to its ReplicaSet. An eviction goes on to the pod's budget, as it does in the cases below. */
-  | { readonly is: 'handBack'; readonly why: string }
+  | { readonly is: 'handBack'; readonly why: string; readonly isRefused?: true }
   | { readonly is: 'notHeld' | 'released'; readonly why: string }
   | { readonly is: 'expired' };
 
@@ -64,6 +62,8 @@ export type HoldVerdict =
 const SETTLE_SECONDS = 2;
 /** The clocks of two replicas may differ. A mark from further in the future was not made by one. */
 const SKEW_MILLISECONDS = 5000;
+/** While something else refuses a pod's eviction, each new hold starts a replacement for nothing. */
+const REFUSAL_MILLISECONDS = 3_600_000;
 /** The other hazards concern two pods on one node, or room, of which `fit` and the scheduler are the judges. */
 const HAZARDS_ON_ANY_NODE: readonly string[] = ['volumeClaim', 'fixedAddress', 'quota'];
 
@@ -148,7 +148,11 @@ export function judgeHeldPod(state: HoldState, hold: Hold, now: number): HoldVer
     return { is: 'handBack', why: `no client has asked to evict it for ${handBackSeconds}s` };
   }
   if (countReplacements(state, terms, handBackSeconds, now) >= Math.min(hold.needs, roll.desired)) {
-    return { is: 'handBack', why: 'its replacement is ready, and something else refuses its eviction' };
+    return {
+      is: 'handBack',
+      why: 'its replacement is ready, and something else refuses its eviction',
+      isRefused: true,
+    };
   }
   return { is: 'held', hold, ready: countReplacements(state, terms, 0, now) };
 }
@@ -161,7 +165,7 @@ export function judgeEviction(state: HoldState, eviction: Eviction, now: number)
     return { is: 'refused', why: `the budget ${forbidding.name} allows no eviction` };
   const why = terms ? whyNoHold(state, terms, now) : 'it belongs to no Deployment';
   if (why || !terms) return { is: pod.hold ? 'handBack' : 'notHeld', why: `${why}` };
-  const obstacle = pod.hold ? undefined : whyNotStarted(state, terms, eviction);
+  const obstacle = pod.hold ? undefined : whyNotStarted(state, terms, eviction, now);
   return obstacle ? { is: 'notHeld', why: obstacle } : judgeWait(state, terms, eviction, now);
 }
 
@@ -182,7 +186,13 @@ function judgeWait(state: HoldState, terms: HoldTerms, eviction: Eviction, now: 
   return { is: 'held', hold: { since: pod.hold?.since ?? since, asked: now, needs }, ready };
 }
 
-function whyNotStarted({ pod: { labels }, pods }: HoldState, terms: HoldTerms, eviction: Eviction): string | undefined {
+function whyNotStarted(
+  { pod, pods }: HoldState,
+  terms: HoldTerms,
+  eviction: Eviction,
+  now: number,
+): string | undefined {
+  const { labels, refusedAt = -Infinity } = pod;
   const { budgets, serviceSelectors, hasRoom } = eviction;
   const wouldLose = (selector: Optional<LabelSelector>): boolean =>
     selects(selector, labels) && !selects(selector, withoutRevision(labels));
@@ -191,7 +201,7 @@ function whyNotStarted({ pod: { labels }, pods }: HoldState, terms: HoldTerms, e
     allowsNoEviction(budget) ||
     budget.cannotCount ||
     (!!budget.status && budget.status.currentHealthy < budget.status.desiredHealthy);
-  if (eviction.wasReleased) return 'something else refuses its eviction';
+  if (now - refusedAt < REFUSAL_MILLISECONDS) return 'something else refused its eviction during its last hold';
   if (terms.roll.desired > terms.maxReplicas) return 'it has more replicas than eviction.maxReplicas';
   if (budgets.length > 1 || budgets.some(isHopeless)) return 'a budget refuses its eviction either way';
   // The replacement would count for the other workloads under that budget too, and let their pods go.

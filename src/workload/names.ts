@@ -18,6 +18,8 @@ export const RECORD_ANNOTATION = 'steadyroll.dev/injected';
 /** The guard sets it, under its own field manager, to have the webhook move our surge for one rollout. */
 export const GUARD_ANNOTATION = 'steadyroll.dev/guard';
 export const GUARD_FIELD_MANAGER = 'steadyroll-guard';
+/** The guard hands a pod back under this name where something else refused its eviction. */
+export const REFUSED_FIELD_MANAGER = 'steadyroll-eviction-refused';
 
 /** On a pod that is detached from its ReplicaSet while its eviction waits. */
 export const HELD_LABEL = 'steadyroll.dev/held';

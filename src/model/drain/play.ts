@@ -223,7 +223,9 @@ class Batch {
     // A hold that began before the rehearsal is given its whole time again.
     const current = (each: PodState): PodState => (each.hold ? { ...each, hold: { ...each.hold, since: NOW } } : each);
     const pods = [...draft.slotsOf(pod.owner)].map((slot) => current(slot.pod));
-    return judgeEviction({ pod: current(pod), pods, node, terms }, eviction, NOW);
+    // And a refusal is taken to be recent.
+    const refusedAt = pod.refusedAt && NOW;
+    return judgeEviction({ pod: { ...current(pod), refusedAt }, pods, node, terms }, eviction, NOW);
   }
 
   #noteRefusal(pod: PodState): void {

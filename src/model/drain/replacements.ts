@@ -27,7 +27,14 @@ type Obstacle = Pick<Incident, 'is' | 'detail'>;
 const ENOUGH_FITTING = 24;
 const ENOUGH_TRIED = 100;
 const UNCREATED = { is: 'unstarted', since: 0 } as const;
-const UNBORN = { node: undefined, phase: 'Pending', trouble: UNCREATED, readySince: undefined, hold: undefined };
+const UNBORN = {
+  node: undefined,
+  phase: 'Pending',
+  trouble: UNCREATED,
+  readySince: undefined,
+  hold: undefined,
+  refusedAt: undefined,
+};
 
 const ordinalOf = ({ name }: PodState): number => Number(/\d+$/.exec(name)?.[0]);
 

@@ -2,7 +2,7 @@
 import { parseEmbeddedJson } from '../../workload/bounded-json.ts';
 import { DEPLOYMENT } from '../../workload/kinds.ts';
 import { annotationPath, managersOf, owns } from '../../workload/managed-fields.ts';
-import { HELD_LABEL, HOLD_ANNOTATION, OWN_FIELD_MANAGER } from '../../workload/names.ts';
+import { HELD_LABEL, HOLD_ANNOTATION, OWN_FIELD_MANAGER, REFUSED_FIELD_MANAGER } from '../../workload/names.ts';
 import type { KubeObject, OwnerReference } from '../../workload/types.ts';
 import { controllerOf } from '../../workload/workload.ts';
 import type { Owner } from '../owner.ts';
@@ -41,6 +41,12 @@ export function holdOn(pod: KubeObject): Hold | undefined {
   const { v, since, asked = since, needs } = parseEmbeddedJson(pod.metadata.annotations?.[HOLD_ANNOTATION] ?? '') ?? {};
   if (v !== HOLD_VERSION || typeof needs !== 'number') return OVER;
   return { since: Date.parse(String(since)) || 0, asked: Date.parse(String(asked)) || 0, needs };
+}
+
+/** When it was handed back because something else refused its eviction. managedFields keeps that, with no mark to clean up. */
+export function refusalTimeOf({ metadata }: KubeObject): number | undefined {
+  const time = metadata?.managedFields?.find(({ manager }) => manager === REFUSED_FIELD_MANAGER)?.time;
+  return time ? Date.parse(time) : undefined;
 }
 
 const referenceTo = (kind: string, { metadata }: KubeObject): OwnerReference => ({

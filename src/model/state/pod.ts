@@ -5,7 +5,7 @@ import type { Kind } from '../../workload/kinds.ts';
 import type { PodSpec, Volume } from '../../workload/pod.ts';
 import type { Condition, KubeObject, StringMap } from '../../workload/types.ts';
 import { ownerOf, workloadKey } from '../owner.ts';
-import { type Hold, holdOn, originOf } from './hold-mark.ts';
+import { type Hold, holdOn, originOf, refusalTimeOf } from './hold-mark.ts';
 import { type Needs, needsOf, nodeTermsOf } from './needs.ts';
 import { CLUSTER_AUTOSCALER_PREFIX, type OptOuts, optOutsOf } from './node.ts';
 import { shared } from './shared.ts';
@@ -91,6 +91,8 @@ export interface PodState {
   readonly readySince: number | undefined;
   /** It is detached from its ReplicaSet, and waits to be evicted. */
   readonly hold: Hold | undefined;
+  /** When a hold of it ended because something else refused its eviction. */
+  readonly refusedAt?: number | undefined;
 }
 
 export const ownerKindOf = ({ owner }: PodState): string => owner.split('/')[1] ?? '';
@@ -134,6 +136,7 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
     trouble,
     readySince: trouble ? undefined : sinceOf(conditionOf(pod, 'Ready'), created),
     hold,
+    refusedAt: refusalTimeOf(pod),
   };
 }
 

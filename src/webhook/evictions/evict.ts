@@ -93,12 +93,11 @@ export class Evictor {
   async #judge(request: ReviewRequest, uid: unknown, onlyWarns: boolean): Promise<EvictionVerdict> {
     const { namespace, name } = request;
     for (let attempt = 1; ; attempt++) {
-      const wait = onlyWarns ? undefined : this.#waits.find(`${namespace}/${name}`, Date.now());
+      const waitingSince = onlyWarns ? undefined : this.#waits.find(`${namespace}/${name}`, Date.now())?.since;
       const facts = this.#options.facts();
       const reading = facts && (await this.#reader.read(namespace, name, this.#options.policy(), facts));
       if (!reading || (uid && uid !== reading.state.pod.uid)) return ALLOWED;
-      const eviction = { ...reading.eviction, waitingSince: wait?.since, wasReleased: wait?.wasReleased };
-      const verdict = judgeEviction(reading.state, eviction, Date.now());
+      const verdict = judgeEviction(reading.state, { ...reading.eviction, waitingSince }, Date.now());
       if (onlyWarns || !reading.isEnforced) {
         const message = `would start a replacement for pod ${name} first, and hold this eviction until it is ready`;
         return verdict.is === 'held' ? { result: 'would-hold', message } : ALLOWED;
@@ -130,9 +129,6 @@ export class Evictor {
         query: { fieldManager: OWN_FIELD_MANAGER },
         body: detachment(reading.pod, reading.deployment, hold),
       });
-    }
-    if (verdict.is === 'released' && !isRefusedByBudget) {
-      this.#waits.note(`${namespace}/${name}`, terms, now).wasReleased = true;
     }
 
     if (verdict.is === 'refused')

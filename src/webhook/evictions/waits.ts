@@ -4,8 +4,6 @@ export interface Wait {
   /** In milliseconds. */
   readonly since: number;
   askedAt: number;
-  /** If the pod is still there after that, something else refuses its eviction, and another hold would be for nothing. */
-  wasReleased: boolean;
   /** How many waits for this pod came before, and were given up. */
   readonly abandoned: number;
   /** The pod's `holdSeconds` and `handBackSeconds`, or the policy's longest while those are not known. */
@@ -33,7 +31,7 @@ export class Waits {
   note(key: string, limits: Wait['limits'], now: number): Wait {
     const [earlier, current] = [this.#waits.get(key), this.find(key, now)];
     const abandoned = earlier ? earlier.abandoned + Number(!current) : 0;
-    const wait = { since: current?.since ?? now, askedAt: now, wasReleased: !!current?.wasReleased, limits, abandoned };
+    const wait = { since: current?.since ?? now, askedAt: now, limits, abandoned };
     this.#waits.delete(key);
     for (const oldest of this.#waits.keys()) {
       if (this.#waits.size < MAX_WAITS) break;

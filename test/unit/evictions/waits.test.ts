@@ -41,12 +41,3 @@ it('has no time left for a client that has given up three times', () => {
   });
   expect(found).toEqual([undefined, undefined, undefined, 0]);
 });
-
-it.each([
-  [60_000, true],
-  [60_001, false],
-])('a release is remembered at %i ms: %s', (now, wasReleased) => {
-  const waits = new Waits();
-  waits.note('shop/web', LIMITS, 0).wasReleased = true;
-  expect(waits.note('shop/web', LIMITS, now).wasReleased).toBe(wasReleased);
-});

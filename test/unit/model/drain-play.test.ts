@@ -235,6 +235,7 @@ describe('holds', () => {
     ['starts where the plan adds nodes', one({ nodes: { a: 4 }, addsNodes: true }), []],
     ["waits in vain for the cluster's autoscaler", one({ nodes: { a: 4, b: 0 }, cluster: { hasAutoscaler: true } }), [EXPIRED, `web-0 pending on a: ${FULL}`]],
     ['does not start above maxReplicas', one({}, { hold: { maxReplicas: 0 } }), [dark('it has more replicas than eviction.maxReplicas')]],
+    ['does not start again after something else refused the eviction', { ...one(), pods: [{ ...podOf('web-0@a'), refusedAt: 1000 }] }, [dark('something else refused its eviction during its last hold')]],
     ['does not start while the status says that pods are refused', one({}, { rollChanges: { isRefusedPods: true } }), [NO_PODS]],
     ['does not start while no pod can be created', one({}, { isRefusedPods: true }), [NO_PODS, REFUSED]],
     ['does not start where a Service would lose the pod', one({ near: [service('web', { 'pod-template-hash': 'new' })] }), [dark('a Service or a budget selects it by pod-template-hash')]],

@@ -4,6 +4,7 @@ import { resolveFor } from '../../../src/engine/scope.ts';
 import { budgetOf } from '../../../src/model/budget.ts';
 import { hasNodeFor, holdTermsOf, judgeEviction, judgeHeldPod } from '../../../src/model/hold.ts';
 import { Placement } from '../../../src/model/placement.ts';
+import { refusalTimeOf } from '../../../src/model/state/hold-mark.ts';
 import { nodeStateOf } from '../../../src/model/state/node.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
@@ -105,7 +106,6 @@ describe('the eviction of a pod that is not held', () => {
     ['of a StatefulSet', { kind: 'StatefulSet' }, 'it is not a Deployment'],
     ['of a Deployment that is being deleted', { metadata: { deletionTimestamp: ago(1) } }, 'its Deployment is being deleted'],
     ['one of four', { replicas: 4 }, 'it has more replicas than eviction.maxReplicas'],
-    ['one that was released, and is still there', { eviction: { wasReleased: true } }, 'something else refuses its eviction'],
     ['surplus', { pods: 'new@ab' }, 'enough other pods are ready'],
     ['surplus, after a scale to zero', { replicas: 0 }, 'enough other pods are ready'],
     ['not ready', { pods: 'new@a:unready' }, 'it is not ready'],
@@ -205,8 +205,12 @@ describe('a held pod, between evictions,', () => {
     ['in a rollout that may stop a pod first', { pods: 'old@a new@b:unready', ...strategy({ maxSurge: 1, maxUnavailable: 1 }) }, 'it is in the way of a rollout'],
     ['when its drain is abandoned', { held: { a: mark(70, 1, 61) } }, 'no client has asked to evict it for 60s'],
     ['with a mark from the future', { held: { a: mark(9, 1, -6) } }, 'no client has asked to evict it for 60s'],
-    ['when a validating policy forbids its eviction', { pods: 'new@a new@b:ready:62' }, 'its replacement is ready, and something else refuses its eviction'],
   ])('is handed back %s', (_what, options, why) => expect(look(options)).toEqual({ is: 'handBack', why }));
+
+  it('is handed back as refused when a validating policy forbids its eviction', () => {
+    const why = 'its replacement is ready, and something else refuses its eviction';
+    expect(look({ pods: 'new@a new@b:ready:62' })).toEqual({ is: 'handBack', why, isRefused: true });
+  });
 });
 
 // biome-ignore format: a table
@@ -239,4 +243,18 @@ it.each([
 it('keeps a pod of a stuck rollout held for its client, once its replacement of the same revision is ready', () => {
   const state = stateOf({ pods: 'old@a old@b:ready:10 new@c:unready', held: { a: mark(20) } });
   expect(said(judgeHeldPod(state, state.pod.hold, NOW))).toBe('held');
+});
+
+it.each([
+  [3599, 'notHeld: something else refused its eviction during its last hold'],
+  [3600, 'held'],
+])('a pod that was handed back %i s ago, since its eviction was refused, is %s', (seconds, expected) => {
+  const managedFields = [
+    { manager: 'kubelet', time: new Date(NOW).toISOString() },
+    { manager: 'steadyroll-eviction-refused', time: new Date(NOW - seconds * 1000).toISOString() },
+  ];
+  const state = stateOf({});
+  const pod = { ...state.pod, refusedAt: refusalTimeOf({ metadata: { managedFields } }) };
+  const eviction = { budgets: [], serviceSelectors: [], hasRoom: true };
+  expect(said(judgeEviction({ ...state, pod }, eviction, NOW))).toBe(expected);
 });
