@@ -34,6 +34,8 @@ export class App {
   mostBad = 0;
   /** The nodes of a DaemonSet that have no ready pod through no fault of the latest release. */
   uncovered = new Set<string>();
+  /** The API server has let in more pods than the quota allows, as it can while the quota is being counted again. */
+  hasPassedQuota = false;
   leastStopSeconds = Number.POSITIVE_INFINITY;
   readonly podsMade = new Set<string>();
   readonly revisions = new Set<string>();
@@ -128,6 +130,8 @@ export class App {
     if (object.kind !== 'Pod') return;
     const { uid, labels } = object.metadata;
     this.podsMade.add(uid);
+    this.hasPassedQuota ||=
+      this.side.pods.filter((pod) => !hasFailed(pod) && !isLeaving(pod)).length > (this.trial.quota ?? Infinity);
     this.revisions.add(`${releaseOf(object)} ${labels['pod-template-hash'] ?? labels['controller-revision-hash']}`);
     this.leastStopSeconds = Math.min(this.leastStopSeconds, stopSecondsOf(object));
     this.fewestReady = Math.min(this.fewestReady, this.side.readyPods.length);

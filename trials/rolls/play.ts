@@ -34,6 +34,11 @@ export class Play {
     this.#allowances = { rolledInPlace: false, rejections: 0, mostReplicas: trial.replicas };
   }
 
+  /** One side has had a pod by chance, so the two cannot be compared. */
+  get isSpoilt(): boolean {
+    return this.#apps.ours.hasPassedQuota || this.#apps.twin.hasPassedQuota;
+  }
+
   async run(): Promise<Outcome> {
     const { kind, events } = this.#trial;
     await onBoth(this.#apps, (app) => this.#install(app));

@@ -78,7 +78,7 @@ function drawEvents(random: Random, trial: RollTrial): Event[] {
       mishap: (): Event => drawMishap(random, trial),
       resize: (): Event =>
         trial.kind !== 'DaemonSet' && random.chance(70)
-          ? { do: 'scale', to: random.between(1, Math.min(trial.replicas + 3, 10)) }
+          ? { do: 'scale', to: random.between(1, Math.min(trial.replicas + 3, trial.quota ?? 10, 10)) }
           : { do: random.pick(['add-node', 'remove-node']) },
       edit: (): Event => ({ do: 'edit' }),
       heal: (): Event => ({ do: 'heal-nodes' }),
