@@ -140,7 +140,7 @@ export class Play {
    */
   #standAlike(heldAt: number, next: Event | undefined): boolean {
     const { ours, twin } = this.#apps;
-    const losesNode = ours.isPerNode && (next?.do === 'kill-node' || next?.do === 'turn-unready');
+    const losesNode = ours.isPerNode && ['kill-node', 'turn-unready', 'wedge', 'break-pulls'].includes(next?.do ?? '');
     const lags = losesNode && twin.fates.isHolding && !ours.fates.isHolding;
     return ours.updated >= heldAt && twin.updated >= heldAt && !lags;
   }
