@@ -103,6 +103,10 @@ export function hasNodeFor(pod: Placed, placement: Placement, own: NodeState, ha
 export const leastHoldSeconds = ({ roll }: HoldTerms, readySeconds: number): number =>
   readySeconds + Math.max(roll.minReadySeconds, SETTLE_SECONDS);
 
+/** While a budget refuses the eviction, a late replacement may still satisfy it. But no extra pod stays for ever. */
+export const longestHoldSeconds = ({ holdSeconds, handBackSeconds }: HoldTerms): number =>
+  holdSeconds + handBackSeconds;
+
 /** Held pods leave in the order in which they were held, so no two count on each other. */
 function countReplacements({ pod, pods }: HoldState, terms: HoldTerms, readySeconds: number, now: number): number {
   const outlasts = ({ hold, name }: PodState): boolean =>
@@ -151,6 +155,13 @@ export function judgeHeldPod(state: HoldState, hold: Hold, now: number): HoldVer
     return {
       is: 'handBack',
       why: 'its replacement is ready, and something else refuses its eviction',
+      isRefused: true,
+    };
+  }
+  if (now - hold.since > longestHoldSeconds(terms) * 1000) {
+    return {
+      is: 'handBack',
+      why: 'eviction.holdSeconds have passed, and something else refuses its eviction',
       isRefused: true,
     };
   }

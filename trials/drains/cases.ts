@@ -41,6 +41,13 @@ export const CASES: Record<string, DrainTrial> = {
       { do: 'scale', to: 3 },
     ],
   },
+  'a hold that a budget keeps waiting ends, though its client goes on asking': {
+    layout: [2],
+    spare: 4,
+    budgets: [{ minAvailable: 2 }],
+    neverStarts: true,
+    steps: [drain],
+  },
   'scaling down in a drain with no room costs no more ready pods than in the twin': {
     layout: [1, 2],
     spare: 0,

@@ -3,7 +3,7 @@ import { GUARD_ANNOTATION } from '../../src/workload/names.ts';
 import type { Twins } from '../stage.ts';
 import { type App, isDetached } from './app.ts';
 import type { Drain } from './drain.ts';
-import { type DrainTrial, isAutoscaler, type Step, sum } from './trial.ts';
+import { type DrainTrial, isAutoscaler, isFrozen, type Step, sum } from './trial.ts';
 
 const MAX_REPLICAS = 3;
 const OWNERS_STOP_SECONDS = 30;
@@ -17,9 +17,7 @@ const isDescheduled = (trial: DrainTrial): boolean => drainsOf(trial).some(({ cl
 
 /** Its owner or the administrator has said that no pod may be evicted. */
 const isForbidden = ({ isProtected, budgets = [] }: DrainTrial): boolean =>
-  isProtected ||
-  budgets.length > 1 ||
-  budgets.some((each) => each.maxUnavailable === 0 || each.minAvailable === '100%');
+  isProtected || budgets.length > 1 || budgets.some(isFrozen);
 
 /** How many pods the holds must keep ready throughout. It follows from the trial alone, and not from what we answered. */
 export function promisedPods(trial: DrainTrial): number {

@@ -43,6 +43,8 @@ const LAYOUTS = [[1], [1], [1], [1], [1], [1], [1], [1], [2], [2], [1, 1], [1, 1
 const NO_SURGE = [{ type: 'Recreate' }, { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0 } }];
 const PATIENT_CLIENTS = { kubectl: 10, kured: 4, karpenter: 6, 'cluster-autoscaler': 5 };
 
+export const isFrozen = (budget: KubeObject): boolean => budget.maxUnavailable === 0 || budget.minAvailable === '100%';
+
 export function drawTrial(random: Random): DrainTrial {
   const layout = random.pick(LAYOUTS);
   const replicas = sum(layout);
@@ -56,7 +58,7 @@ export function drawTrial(random: Random): DrainTrial {
     [{ minAvailable: '100%' }],
     [{ minAvailable: 1 }, { maxUnavailable: 1 }],
   ]);
-  return {
+  const trial: DrainTrial = {
     layout,
     spare: random.pick([0, 1, replicas, replicas + 2, replicas + 2, replicas + 2]),
     ...(random.chance(6) && { strategy: random.pick(NO_SURGE) }),
@@ -67,6 +69,9 @@ export function drawTrial(random: Random): DrainTrial {
     ...(random.chance(8) && { neverStarts: true }),
     steps: drawSteps(random, layout),
   };
+  // A surge or a scale down opens even such a budget for a moment, and whose client hits that moment is chance.
+  const hasSparePod = trial.steps.some((step) => step.do === 'deploy' || step.do === 'scale');
+  return hasSparePod && budgets.some(isFrozen) ? { ...trial, budgets: undefined } : trial;
 }
 
 function drawSteps(random: Random, layout: readonly number[]): Step[] {

@@ -88,6 +88,10 @@ export function fire(stage: Stage, apps: Twins<App>, event: Event, releases: Rel
       // Where ours got further, it has further to go back, and only ours would meet a node that has broken since.
       const serving = ({ side }: App): number => side.readyPods.filter((pod) => releaseOf(pod) === release).length;
       if (serving(apps.ours) < serving(apps.twin)) for (const { fates } of Object.values(apps)) fates.heal();
+      // The twin's roll replaces an unready pod that ours leaves alone, and so has cured it by the time of a rollback.
+      const unready = ({ side, fates }: App): number =>
+        side.pods.filter((pod) => releaseOf(pod) === release && fates.unready.has(pod.metadata.uid)).length;
+      if (unready(apps.ours) > unready(apps.twin)) for (const { fates } of Object.values(apps)) fates.unready.clear();
       return stage.write(() => onBoth(apps, (app) => app.deploy(release)));
     }
     case 'scale':

@@ -5,7 +5,14 @@
 import { groupBy } from '../../workload/json.ts';
 import { ZONE_KEY } from '../../workload/names.ts';
 import { type Budget, evictionAnswer } from '../budget.ts';
-import { type HoldTerms, type HoldVerdict, hasNodeFor, judgeEviction, leastHoldSeconds } from '../hold.ts';
+import {
+  type HoldTerms,
+  type HoldVerdict,
+  hasNodeFor,
+  judgeEviction,
+  leastHoldSeconds,
+  longestHoldSeconds,
+} from '../hold.ts';
 import type { ClusterState } from '../state/cluster.ts';
 import { isUnreachable, type NodeState, replacementFor } from '../state/node.ts';
 import { ownerKindOf, type PodState } from '../state/pod.ts';
@@ -210,7 +217,9 @@ class Batch {
     const hasAutoscaler = plan.addsNodes || state.hasAutoscaler;
     const isRefused = this.#replacements.whyNotCreated(pod);
     const terms: HoldTerms = isRefused ? { ...hold, roll: { ...hold.roll, isRefusedPods: true } } : hold;
-    const isSlow = leastHoldSeconds(terms, readySeconds) > terms.holdSeconds;
+    const leastSeconds = leastHoldSeconds(terms, readySeconds);
+    if (leastSeconds > longestHoldSeconds(terms)) return { is: 'expired' };
+    const isSlow = leastSeconds > terms.holdSeconds;
     const mayStart = !pod.hold && terms.roll.desired <= terms.maxReplicas;
     const hasRoom = mayStart && hasNodeFor(pod, state.placement, node, hasAutoscaler);
     const eviction = {

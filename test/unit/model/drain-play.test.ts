@@ -230,6 +230,8 @@ describe('holds', () => {
     ['keeps a new pod in the middle of a rollout', one({ pods: ['web-0@a', { ...podOf('web-1@b:unready'), revision: 'old' }] }, { rollChanges: { maxUnavailable: 1 } }), []],
     ['is not for a StatefulSet', one({ pods: members('web-0@a') }), ['web-0 dark on a']],
     ['ends before a slow pod is ready', one({}, { readySeconds: 120 }), [EXPIRED]],
+    ['outlasts its time under a budget', one({ near: [budget('web', { minAvailable: 1 })] }, { readySeconds: 148 }), []],
+    ['is handed back before a very slow pod satisfies the budget', one({ near: [budget('web', { minAvailable: 1 })] }, { readySeconds: 149 }), ['web-0 budget-strict blocks a']],
     ['ends when the replacement never starts', one({ pods: podsOf('web-0@a', { claim: 'data' }) }), [EXPIRED]],
     ['does not start without room', one({ nodes: { a: 4, b: 0 } }), [NO_ROOM, `web-0 pending on a: ${FULL}`]],
     ['starts where the plan adds nodes', one({ nodes: { a: 4 }, addsNodes: true }), []],

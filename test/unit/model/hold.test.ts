@@ -183,7 +183,7 @@ describe('a held pod, between evictions,', () => {
 
   // biome-ignore format: a table
   it.each([
-    ['with no replacement, however long its client asks', { pods: 'new@a new@b:unready', held: { a: mark(9999) } }],
+    ['with no replacement, while its client asks', { pods: 'new@a new@b:unready', held: { a: mark(150) } }],
     ['while its client may come back', { pods: 'new@a new@b:ready:61', held: { a: mark(70, 1, 60) } }],
     ["with a mark from a replica's clock that is ahead", { held: { a: mark(-5, 1, -5) } }],
     ['in a rollout that keeps every pod', { pods: 'old@a new@b:unready' }],
@@ -206,6 +206,15 @@ describe('a held pod, between evictions,', () => {
     ['when its drain is abandoned', { held: { a: mark(70, 1, 61) } }, 'no client has asked to evict it for 60s'],
     ['with a mark from the future', { held: { a: mark(9, 1, -6) } }, 'no client has asked to evict it for 60s'],
   ])('is handed back %s', (_what, options, why) => expect(look(options)).toEqual({ is: 'handBack', why }));
+
+  it('is handed back as refused when its budget still refuses, handBackSeconds after its time', () => {
+    const why = 'eviction.holdSeconds have passed, and something else refuses its eviction';
+    expect(look({ pods: 'new@a new@b:unready', held: { a: mark(151) } })).toEqual({
+      is: 'handBack',
+      why,
+      isRefused: true,
+    });
+  });
 
   it('is handed back as refused when a validating policy forbids its eviction', () => {
     const why = 'its replacement is ready, and something else refuses its eviction';
