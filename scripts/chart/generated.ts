@@ -7,6 +7,7 @@ import { LIFETIME_LIMITS } from '../../src/webhook/certificates/timing.ts';
 import { EVICTION_ROUTE, ROUTES } from '../../src/webhook/server/webhook.ts';
 import { DEPLOYMENT, KNOWN_KINDS } from '../../src/workload/kinds.ts';
 import {
+  DELETION_COST_ANNOTATION,
   GUARD_ANNOTATION,
   GUARD_FIELD_MANAGER,
   HELD_LABEL,
@@ -14,6 +15,7 @@ import {
   MODE_LABEL,
   OWN_FIELD_MANAGER,
   RECORD_ANNOTATION,
+  SURPLUS_COST,
 } from '../../src/workload/names.ts';
 import { valuesSchema } from './values-schema.ts';
 
@@ -31,6 +33,7 @@ function programConstants(): object {
       component: OWN_FIELD_MANAGER,
       label: HELD_LABEL,
       annotation: HOLD_ANNOTATION,
+      surplus: { annotation: DELETION_COST_ANNOTATION, cost: SURPLUS_COST },
       revisionLabel: DEPLOYMENT.revisionLabel,
     },
     kinds: KNOWN_KINDS.map(({ group, kind, resource, versions }) => ({ group, kind, resource, versions })),

@@ -1,5 +1,12 @@
 /** Hands held pods back to their ReplicaSets. In any namespace, since one may opt out during a hold. */
-import { absentOn, type ClusterClient, CONTENT_TYPES, hasStatus, METADATA_LIST } from '../cluster/client.ts';
+import {
+  absentOn,
+  type ClusterClient,
+  CONTENT_TYPES,
+  hasStatus,
+  METADATA_LIST,
+  type RequestOptions,
+} from '../cluster/client.ts';
 import { PODS, pathOf, REPLICA_SETS } from '../cluster/discovery.ts';
 import { retryWhile } from '../cluster/retry.ts';
 import { inputAsWritten } from '../engine/plan.ts';
@@ -7,16 +14,44 @@ import { resolveFor } from '../engine/scope.ts';
 import { type HoldTerms, holdTermsOf, judgeHeldPod } from '../model/hold.ts';
 import { type Hold, handBack, holdOn, originOf } from '../model/state/hold-mark.ts';
 import type { PodState } from '../model/state/pod.ts';
-import { deepEqual } from '../workload/json.ts';
+import { surplusAmong } from '../model/surplus.ts';
+import { deepEqual, getIn } from '../workload/json.ts';
 import { DEPLOYMENT } from '../workload/kinds.ts';
-import { GUARD_FIELD_MANAGER, REFUSED_FIELD_MANAGER } from '../workload/names.ts';
-import { readWorkload } from '../workload/workload.ts';
+import {
+  DELETION_COST_ANNOTATION,
+  GUARD_FIELD_MANAGER,
+  REFUSED_FIELD_MANAGER,
+  SURPLUS_COST,
+} from '../workload/names.ts';
+import type { KubeObject } from '../workload/types.ts';
+import { controllerOf, readWorkload } from '../workload/workload.ts';
 import { Lanes, throttle } from './lanes.ts';
 import type { LoopOptions } from './loop.ts';
 
 const RECHECK_MILLISECONDS = 1000;
 const RETRY_MILLISECONDS = 15_000;
 const PODS_PER_SECOND = 20;
+
+const mergePatch = (body: object, fieldManager: string): RequestOptions => ({
+  method: 'PATCH',
+  contentType: CONTENT_TYPES.mergePatch,
+  query: { fieldManager },
+  body,
+});
+
+/** The mark goes with the pod, which its ReplicaSet removes a moment later. */
+async function markSurplus(client: ClusterClient, returning: KubeObject, replicaSet: KubeObject): Promise<void> {
+  const { namespace, uid } = replicaSet.metadata ?? {};
+  const query = { labelSelector: `${DEPLOYMENT.revisionLabel}=${originOf(returning)?.revision}` };
+  const siblings: KubeObject[] = [];
+  for await (const pod of client.list(pathOf(PODS, namespace), { query })) {
+    if (controllerOf(pod)?.uid === uid) siblings.push(pod);
+  }
+  const mark = { metadata: { annotations: { [DELETION_COST_ANNOTATION]: SURPLUS_COST } } };
+  for (const name of surplusAmong(siblings, returning, Number(getIn(replicaSet, ['spec', 'replicas'])))) {
+    await client.request(pathOf(PODS, namespace, name), mergePatch(mark, GUARD_FIELD_MANAGER));
+  }
+}
 
 /** Returns whether it did. With `judged`, it leaves a pod whose mark has changed since. */
 async function handPodBack(
@@ -33,13 +68,9 @@ async function handPodBack(
   const replicaSet = await client
     .request(pathOf(REPLICA_SETS, namespace, originOf(pod)?.replicaSet))
     .catch(absentOn(404));
-  const query = { fieldManager };
-  const patch = {
-    method: 'PATCH',
-    contentType: CONTENT_TYPES.mergePatch,
-    query,
-    body: handBack(pod, replicaSet),
-  } as const;
+  // The pod must go back even where its replacement cannot be marked.
+  if (replicaSet) await markSurplus(client, pod, replicaSet).catch(() => {});
+  const patch = mergePatch(handBack(pod, replicaSet), fieldManager);
   return (await client.request(path, patch).catch(absentOn(404))) !== undefined;
 }
 

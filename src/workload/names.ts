@@ -21,6 +21,10 @@ export const GUARD_FIELD_MANAGER = 'steadyroll-guard';
 /** The guard hands a pod back under this name where something else refused its eviction. */
 export const REFUSED_FIELD_MANAGER = 'steadyroll-eviction-refused';
 
+export const DELETION_COST_ANNOTATION = 'controller.kubernetes.io/pod-deletion-cost';
+/** The lowest there is. The guard gives it to a replacement that is no longer needed. */
+export const SURPLUS_COST = '-2147483647';
+
 /** On a pod that is detached from its ReplicaSet while its eviction waits. */
 export const HELD_LABEL = 'steadyroll.dev/held';
 export const HOLD_ANNOTATION = 'steadyroll.dev/hold';

@@ -176,6 +176,9 @@ describeWith(['control-plane', 'helm4', 'node24', 'releases'], 'the chart, with 
     }
     const [unheld] = bystander.originals;
     expect(await tryPatch(unheld, handBack(unheld, undefined), asGuard)).toMatchObject(fenced('has detached'));
+    const costing = (cost) => ({ metadata: { annotations: { 'controller.kubernetes.io/pod-deletion-cost': cost } } });
+    expect(await tryPatch(unheld, costing('-2147483647'), asGuard)).toMatchObject({ status: 200 });
+    expect(await tryPatch(unheld, costing('5'), asGuard)).toMatchObject(fenced('has detached'));
   });
 
   test('switched off with the guard, it leaves no detached pod, entry, right or fence', async () => {

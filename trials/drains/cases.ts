@@ -48,6 +48,12 @@ export const CASES: Record<string, DrainTrial> = {
     neverStarts: true,
     steps: [drain],
   },
+  'protected pods that share a node are all still there after their hand-back': {
+    layout: [2, 1],
+    spare: 3,
+    isProtected: true,
+    steps: [{ do: 'drain', client: 'karpenter', node: 0 }],
+  },
   'scaling down in a drain with no room costs no more ready pods than in the twin': {
     layout: [1, 2],
     spare: 0,

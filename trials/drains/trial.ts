@@ -69,9 +69,14 @@ export function drawTrial(random: Random): DrainTrial {
     ...(random.chance(8) && { neverStarts: true }),
     steps: drawSteps(random, layout),
   };
-  // A surge or a scale down opens even such a budget for a moment, and whose client hits that moment is chance.
-  const hasSparePod = trial.steps.some((step) => step.do === 'deploy' || step.do === 'scale');
-  return hasSparePod && budgets.some(isFrozen) ? { ...trial, budgets: undefined } : trial;
+  const has = (name: Step['do']): boolean => trial.steps.some((step) => step.do === name);
+  return {
+    ...trial,
+    // A surge or a scale down opens even such a budget for a moment, and whose client hits that moment is chance.
+    ...((has('deploy') || has('scale')) && budgets.some(isFrozen) && { budgets: undefined }),
+    // So is whether the old or the new ReplicaSet gets the quota that an eviction frees.
+    ...(has('deploy') && { quota: undefined }),
+  };
 }
 
 function drawSteps(random: Random, layout: readonly number[]): Step[] {

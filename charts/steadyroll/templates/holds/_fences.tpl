@@ -1,16 +1,11 @@
-{{/* The two patches that may be made to a pod: detaching it, and handing it back. */}}
+{{/* The patches that may be made to a pod: detaching it, handing it back, and marking its replacement as the one to go. */}}
 
-{{/* What both fences have. `before` and `after` list the pod's controller, if it has one. */}}
+{{/* What both fences have. `before` and `after` list the pod's controller, if it has one. It ends with `mayChange`. */}}
 {{- define "steadyroll.holds.podFence" -}}
 {{- $marks := (.Files.Get "program.json" | fromJson).evictions -}}
 group: ""
 resources: [pods]
 operations: [UPDATE]
-mayChange:
-  - [metadata, labels, {{ $marks.revisionLabel }}]
-  - [metadata, labels, {{ $marks.label }}]
-  - [metadata, annotations, {{ $marks.annotation }}]
-  - [metadata, ownerReferences]
 variables:
   {{- range $name, $side := dict "before" "oldObject" "after" "object" }}
   - name: {{ $name }}
@@ -20,6 +15,11 @@ variables:
     expression: >-
       [[oldObject, object].map(side, dyn(side).metadata.?ownerReferences.orValue([]).filter(owner,
       !owner.?controller.orValue(false)))].all(pair, pair[0] == pair[1])
+mayChange:
+  - [metadata, labels, {{ $marks.revisionLabel }}]
+  - [metadata, labels, {{ $marks.label }}]
+  - [metadata, annotations, {{ $marks.annotation }}]
+  - [metadata, ownerReferences]
 {{- end -}}
 
 {{- define "steadyroll.holds.detachFence" -}}
@@ -52,15 +52,25 @@ validations:
 {{- $marks := (.root.Files.Get "program.json" | fromJson).evictions -}}
 name: {{ .account }}{{ .suffix }}
 account: {{ .account }}
+{{- $cost := printf "metadata.?annotations[?%q]" $marks.surplus.annotation }}
+{{- $hold := printf "metadata.?annotations[?%q]" $marks.annotation }}
+{{- $marksSurplus := list
+  `variables.before.exists(before, before.kind == "ReplicaSet") && variables.before == variables.after && variables.keepsOtherOwners`
+  (printf "oldObject.metadata.?labels == object.metadata.?labels && oldObject.%s == object.%s" $hold $hold)
+  (printf `oldObject.%s.orValue(%q) == %q && object.%s.orValue("") == %q` $cost $marks.surplus.cost $marks.surplus.cost $cost $marks.surplus.cost)
+  | join " && " }}
 {{ include "steadyroll.holds.podFence" .root }}
+  - [metadata, annotations, {{ $marks.surplus.annotation }}]
 validations:
   {{- /* Its marks may have been removed, or its Deployment deleted with orphans. The webhook is then still among its managers. */}}
   - expression: >-
+      ({{ $marksSurplus }}) ||
       variables.before.all(before, before.apiVersion == "apps/v1" && before.kind == "Deployment") &&
       dyn(oldObject).metadata.?managedFields.orValue([]).exists(entry, entry.?manager.orValue("") == {{ quote $marks.component }})
     message: {{ .account }} may change only a pod that the webhook has detached
     reason: Forbidden
   - expression: >-
+      ({{ $marksSurplus }}) ||
       variables.keepsOtherOwners &&
       !object.metadata.?labels[?{{ quote $marks.label }}].hasValue() &&
       !object.metadata.?annotations[?{{ quote $marks.annotation }}].hasValue() &&

@@ -1,0 +1,23 @@
+import { expect, it } from 'vitest';
+import { surplusAmong } from '../../../src/model/surplus.ts';
+
+const COST = 'controller.kubernetes.io/pod-deletion-cost';
+const pod = (name, day, { ready = 'True', cost, ...metadata } = {}) => ({
+  metadata: { name, creationTimestamp: `2026-01-0${day}T00:00:00Z`, annotations: { [COST]: cost }, ...metadata },
+  spec: { containers: [] },
+  status: { phase: 'Running', conditions: [{ type: 'Ready', status: ready }] },
+});
+const [HELD, OLD, NEW] = [pod('held', 1), pod('old', 2), pod('new', 5)];
+
+it.each([
+  ['the replacement, and no old pod', [NEW, OLD], HELD, 2, ['new']],
+  ['none after a scale up', [NEW, OLD], HELD, 3, []],
+  ['none where the replacement is not ready', [pod('new', 5, { ready: 'False' }), OLD], HELD, 2, []],
+  ['none where the returning pod is not ready', [NEW, OLD], pod('held', 1, { ready: 'False' }), 2, []],
+  ['the ready one of two replacements', [pod('other', 4, { ready: 'False' }), NEW, OLD], HELD, 2, ['new']],
+  ['none where one is marked already', [pod('marked', 4, { cost: '-2147483647' }), NEW], HELD, 2, []],
+  ['no pod whose owner gave it a cost', [pod('new', 5, { cost: '7' }), OLD], HELD, 2, []],
+  ['never the returning pod', [OLD], pod('held', 3), 1, []],
+])('marks %s', (_what, siblings, returning, replicas, names) => {
+  expect(surplusAmong(siblings, returning, replicas)).toEqual(names);
+});
