@@ -186,7 +186,10 @@ function judgeWait(state: HoldState, terms: HoldTerms, eviction: Eviction, now: 
   const { desired } = terms.roll;
   const needs = Math.min(pod.hold?.needs ?? pods.filter(({ trouble }) => !trouble).length, desired);
   const ready = countReplacements(state, terms, 0, now);
-  if (ready >= needs) return { is: letGo, why: 'enough other pods are ready' };
+  // A ReplicaSet with too many pods is about to remove one, which may be the one that this pod counts on.
+  const siblings = pods.filter(({ hold, trouble, revision }) => !hold && !trouble && revision === pod.revision);
+  const isShrinking = !pod.hold && desired > 0 && siblings.length > desired;
+  if (ready >= needs && !isShrinking) return { is: letGo, why: 'enough other pods are ready' };
   if (hasUnschedulable(pods) && !eviction.hasAutoscaler) {
     return { is: letGo, why: 'no node can take its replacement' };
   }

@@ -118,9 +118,8 @@ export class Evictor {
     const hold = verdict.is === 'held' ? verdict.hold : pod.hold && { ...pod.hold, asked: now };
     const isDue = !pod.hold || now - pod.hold.asked >= (handBackSeconds * 1000) / 4;
     const isRefusedByBudget = evictionAnswer(pod, reading.eviction.budgets) !== 'allowed';
-    // A pod that is handed back just before its eviction costs its replacement too. And a replacement may yet satisfy a budget.
-    const staysHeld =
-      verdict.is === 'held' || verdict.is === 'released' || (isRefusedByBudget && verdict.is === 'expired');
+    // The mark is renewed to the last: a pod that is handed back just before its eviction costs its replacement too.
+    const staysHeld = verdict.is === 'held' || verdict.is === 'released' || verdict.is === 'expired';
     if (verdict.is === 'held' || verdict.is === 'refused') this.#waits.note(`${namespace}/${name}`, terms, now);
     if (hold?.since && staysHeld && isDue) {
       await this.#options.client.request(pathOf(PODS, namespace, name), {

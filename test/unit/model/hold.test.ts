@@ -106,7 +106,6 @@ describe('the eviction of a pod that is not held', () => {
     ['of a StatefulSet', { kind: 'StatefulSet' }, 'it is not a Deployment'],
     ['of a Deployment that is being deleted', { metadata: { deletionTimestamp: ago(1) } }, 'its Deployment is being deleted'],
     ['one of four', { replicas: 4 }, 'it has more replicas than eviction.maxReplicas'],
-    ['surplus', { pods: 'new@ab' }, 'enough other pods are ready'],
     ['surplus, after a scale to zero', { replicas: 0 }, 'enough other pods are ready'],
     ['not ready', { pods: 'new@a:unready' }, 'it is not ready'],
     ['under Recreate', RECREATE, 'its strategy never runs an extra pod'],
@@ -266,4 +265,17 @@ it.each([
   const pod = { ...state.pod, refusedAt: refusalTimeOf({ metadata: { managedFields } }) };
   const eviction = { budgets: [], serviceSelectors: [], hasRoom: true };
   expect(said(judgeEviction({ ...state, pod }, eviction, NOW))).toBe(expected);
+});
+
+it.each([
+  ['its ReplicaSet is about to remove one of the two', { pods: 'new@ab' }, 'held'],
+  [
+    'the other is of a newer revision',
+    { pods: 'old@a new@b', spec: { paused: true } },
+    'notHeld: enough other pods are ready',
+  ],
+  ['none is wanted', { pods: 'new@ab', replicas: 0 }, 'notHeld: enough other pods are ready'],
+  ['it is held already', { pods: 'new@abc', held: { a: mark(9) } }, 'released: enough other pods are ready'],
+])('with more ready pods than replicas, where %s', (_what, options, expected) => {
+  expect(said(evict(options))).toBe(expected);
 });
