@@ -70,8 +70,13 @@ export function drawTrial(random: Random): DrainTrial {
     steps: drawSteps(random, layout),
   };
   const has = (name: Step['do']): boolean => trial.steps.some((step) => step.do === name);
+  const removesSpare = trial.steps.some(
+    (step) => step.do === 'drain' && step.node === 'spare' && isAutoscaler(step.client),
+  );
   return {
     ...trial,
+    // A hold gets a pod past its budget onto that node, which stays empty in the twin. The two drains then differ.
+    ...(removesSpare && { budgets: undefined }),
     // A surge or a scale down opens even such a budget for a moment, and whose client hits that moment is chance.
     ...((has('deploy') || has('scale')) && budgets.some(isFrozen) && { budgets: undefined }),
     // So is whether the old or the new ReplicaSet gets the quota that an eviction frees.
