@@ -279,3 +279,14 @@ it.each([
 ])('with more ready pods than replicas, where %s', (_what, options, expected) => {
   expect(said(evict(options))).toBe(expected);
 });
+
+it.each([
+  ['held', { pods: 'old@ac new@b', held: { c: mark(9) } }],
+  ['not ready', { pods: 'old@a old@c:unready new@b' }],
+])('a sibling that is %s is none that the ReplicaSet is about to remove', (_what, options) => {
+  expect(said(evict({ ...options, spec: { paused: true } }))).toBe('notHeld: enough other pods are ready');
+});
+
+it('finds no refusal on a pod that was never handed back', () => {
+  expect(refusalTimeOf({ metadata: {} })).toBeUndefined();
+});
