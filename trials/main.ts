@@ -1,5 +1,6 @@
 /** `npm run trials`: random trials of steadyroll beside a twin namespace with no webhook, under the real controllers. */
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { inParallel } from '../src/commands/adopt-revert/plan.ts';
 import { CONTROL_PLANE_TOOLS, findTool, howToGet } from '../test/support/index.ts';
 import { builtRelease, RELEASES } from '../test/support/releases.ts';
 import { drains } from './drains/suite.ts';
@@ -7,7 +8,7 @@ import { fits } from './fit/suite.ts';
 import { Random } from './random.ts';
 import { rehearsal } from './rehearsal/suite.ts';
 import { rolls } from './rolls/suite.ts';
-import { type Outcome, outcomeOf, reproduction, type Suite, sideBySide } from './runner.ts';
+import { type Outcome, outcomeOf, reproduction, type Suite } from './runner.ts';
 import { startStage } from './stage.ts';
 
 const SUITES = { rolls, drains, fit: fits, rehearsal } satisfies Record<string, Suite>;
@@ -51,7 +52,7 @@ const counts = new Map<string, number>();
 const outcomes: Outcome[] = [];
 let checks = 0;
 
-await sideBySide(seeds, flags.atOnce ?? suite.atOnce ?? 45, async (seed) => {
+await inParallel(seeds, flags.atOnce ?? suite.atOnce ?? 45, async (seed) => {
   const trial = suite.draw(new Random(seed));
   const outcome = await outcomeOf(suite, stage, trial);
   const hasFailed = outcome.failures.length > 0;

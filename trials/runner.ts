@@ -47,15 +47,3 @@ export function outcomeOf<Trial>(suite: Suite<Trial>, stage: Stage, trial: Trial
 export function reproduction(trial: unknown, { failures, story }: Outcome): string {
   return [...failures, `The trial: ${JSON.stringify(trial)}`, ...story].map((line) => `  ${line}`).join('\n');
 }
-
-export async function sideBySide<Item>(
-  items: readonly Item[],
-  atOnce: number,
-  run: (item: Item) => Promise<void>,
-): Promise<void> {
-  const queue = items.values();
-  const work = async (): Promise<void> => {
-    for (const item of queue) await run(item);
-  };
-  await Promise.all(Array.from({ length: atOnce }, work));
-}

@@ -44,8 +44,8 @@ export function holdOn(pod: KubeObject): Hold | undefined {
 }
 
 /** When it was handed back because something else refused its eviction. managedFields keeps that, with no mark to clean up. */
-export function refusalTimeOf({ metadata }: KubeObject): number | undefined {
-  const time = metadata?.managedFields?.find(({ manager }) => manager === REFUSED_FIELD_MANAGER)?.time;
+export function refusalTimeOf(pod: KubeObject): number | undefined {
+  const time = managersOf(pod).find(({ manager }) => manager === REFUSED_FIELD_MANAGER)?.time;
   return time ? Date.parse(time) : undefined;
 }
 
