@@ -140,6 +140,12 @@ export class ClusterClient {
     return this.#parse(path, await this.#receive(path, options, text));
   }
 
+  /** A JSON merge patch, unless `options` names another `contentType`. Gives the object as it was stored. */
+  patch(path: string, body: object, fieldManager: string, options: RequestOptions = {}): Promise<KubeObject> {
+    const query = { ...options.query, fieldManager };
+    return this.request(path, { contentType: CONTENT_TYPES.mergePatch, ...options, method: 'PATCH', query, body });
+  }
+
   #parse<Answer>(path: string, body: string): Answer {
     try {
       return JSON.parse(body);

@@ -1,8 +1,10 @@
 /** Writes Events on a workload. An Event's name follows from what it says, so a second writer or a restart adds none. */
+
 import { createHash } from 'node:crypto';
 import type { Kind } from '../workload/kinds.ts';
+import { OWN_FIELD_MANAGER } from '../workload/names.ts';
 import { printable } from '../workload/wording.ts';
-import { type ClusterClient, CONTENT_TYPES, hasStatus } from './client.ts';
+import { type ClusterClient, hasStatus } from './client.ts';
 import { EVENTS, pathOf } from './discovery.ts';
 import type { KubeEvent } from './events.ts';
 
@@ -86,7 +88,7 @@ export async function writeNotice(client: ClusterClient, component: string, noti
       message,
       lastTimestamp: now,
     };
-    await client.request(path, { method: 'PATCH', contentType: CONTENT_TYPES.mergePatch, body: patch });
+    await client.patch(path, patch, OWN_FIELD_MANAGER);
   }
 
   for (let attempt = 1; ; attempt++) {

@@ -1,7 +1,6 @@
 /** `adopt` writes no value itself. It makes a write that the webhook plans, and learns the result from a dry run. */
 
 import type { Command } from 'commander';
-import { CONTENT_TYPES } from '../cluster/client.ts';
 import type { Session } from '../cluster/session.ts';
 import { decideLive, type LiveWorkload, workloadPath } from '../cluster/workloads.ts';
 import { recordTextsOf } from '../engine/annotation.ts';
@@ -126,13 +125,9 @@ async function askWebhook(session: Session, workload: LiveWorkload, expected: Pl
 /** Undefined when the webhook took no part. Other webhooks may change values too, but only ours writes the records. */
 async function rehearse(session: Session, workload: LiveWorkload, patch: object): Promise<PlannedWrite | undefined> {
   const { object, served } = workload;
+  const body = setIn(patch, ['metadata', 'resourceVersion'], object.metadata?.resourceVersion);
   const send = (dryRun?: 'All'): Promise<KubeObject> =>
-    session.client.request(workloadPath(workload), {
-      method: 'PATCH',
-      contentType: CONTENT_TYPES.mergePatch,
-      query: { fieldManager: ADOPT_FIELD_MANAGER, dryRun },
-      body: setIn(patch, ['metadata', 'resourceVersion'], object.metadata?.resourceVersion),
-    });
+    session.client.patch(workloadPath(workload), body, ADOPT_FIELD_MANAGER, { query: { dryRun } });
   const wasPlanned = (result: KubeObject): boolean => recordsOf(result, served.kind) !== recordsOf(object, served.kind);
 
   const rehearsed = await send('All');

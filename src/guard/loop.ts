@@ -1,5 +1,5 @@
 /** Looks at each workload that has changed or is rolling, and carries out what `decide` returns. */
-import { type ClusterClient, CONTENT_TYPES, hasStatus } from '../cluster/client.ts';
+import { type ClusterClient, hasStatus } from '../cluster/client.ts';
 import { addressOf, pathOf } from '../cluster/discovery.ts';
 import { readLastEvent } from '../cluster/events.ts';
 import type { Involved, Notice } from '../cluster/notices.ts';
@@ -172,12 +172,8 @@ export class Loop {
     };
     try {
       await this.#turn();
-      const stored = await client.request(pathOf(addressOf(kind), namespace, name), {
-        method: 'PATCH',
-        contentType: CONTENT_TYPES.mergePatch,
-        query: { fieldManager: GUARD_FIELD_MANAGER },
-        body: { metadata: { resourceVersion, annotations: { [GUARD_ANNOTATION]: formatOrder(order) } } },
-      });
+      const patch = { metadata: { resourceVersion, annotations: { [GUARD_ANNOTATION]: formatOrder(order) } } };
+      const stored = await client.patch(pathOf(addressOf(kind), namespace, name), patch, GUARD_FIELD_MANAGER);
       const { surge } = digestWorkload(stored, kind, inventory.basis);
       const isMissed = surge.isOrderMissed || !deepEqual(surge.order, 'lift' in order ? undefined : order);
       if (isMissed)
