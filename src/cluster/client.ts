@@ -73,7 +73,7 @@ export class ClusterError extends Error {
   }
 
   /** The API server is away or busy, so the same request may work later. */
-  get isPassing(): boolean {
+  get isTransient(): boolean {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
@@ -196,6 +196,13 @@ export class ClusterClient {
       const type = { apiVersion: page.apiVersion, kind: page.kind?.replace(/List$/, '') };
       for (const item of page.items ?? []) yield { ...type, ...item } as Item;
     }
+  }
+
+  /** For a list that is small enough to hold whole. */
+  async listAll<Item extends object = KubeObject>(path: string, options: ListOptions = {}): Promise<Item[]> {
+    const items: Item[] = [];
+    for await (const item of this.list<Item>(path, options)) items.push(item);
+    return items;
   }
 
   /**

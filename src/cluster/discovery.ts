@@ -1,5 +1,5 @@
 /** Where the cluster serves each resource: the fixed ones, and each kind of the policy's table. */
-import type { Kind } from '../workload/kinds.ts';
+import { findKind, type Kind } from '../workload/kinds.ts';
 import { absentOn, type ClusterClient } from './client.ts';
 
 /** What an API path needs. */
@@ -31,6 +31,8 @@ export const CONTROLLER_REVISIONS: Address = { apiVersion: 'apps/v1', resource: 
 export const BUDGETS: Address = { apiVersion: 'policy/v1', resource: 'poddisruptionbudgets' };
 export const ENDPOINT_SLICES: Address = { apiVersion: 'discovery.k8s.io/v1', resource: 'endpointslices' };
 export const QUOTAS: Address = { apiVersion: 'v1', resource: 'resourcequotas' };
+export const CONFIG_MAPS: Address = { apiVersion: 'v1', resource: 'configmaps' };
+export const SECRETS: Address = { apiVersion: 'v1', resource: 'secrets' };
 export const NAMESPACES: Address = { apiVersion: 'v1', resource: 'namespaces' };
 export const WEBHOOK_CONFIGURATIONS: Address = {
   apiVersion: 'admissionregistration.k8s.io/v1',
@@ -49,6 +51,11 @@ export function pathOf({ apiVersion, resource }: Address, namespace?: string, na
   return name === undefined ? collection : `${collection}/${encodeURIComponent(name)}`;
 }
 
+/** RBAC answers a list before the API server looks for the kind, while discovery is open to all. */
+export async function isServed(client: ClusterClient, apiVersion: string): Promise<boolean> {
+  return !!(await client.request(`/apis/${apiVersion}`).catch(absentOn(404)));
+}
+
 /** Each kind once, in the table's order, at the most preferred version that one of its rows fits. */
 export async function discoverKinds(client: ClusterClient, kinds: readonly Kind[]): Promise<ServedKind[]> {
   const discover = <Answer>(path: string) => client.request<Answer>(`/apis/${path}`).catch(absentOn(404));
@@ -57,9 +64,7 @@ export async function discoverKinds(client: ClusterClient, kinds: readonly Kind[
     for (const { version } of (await discover<ApiGroup>(group))?.versions ?? []) {
       const apiVersion = `${group}/${version}`;
       for (const { name, kind, shortNames } of (await discover<ApiResourceList>(apiVersion))?.resources ?? []) {
-        const row = kinds.find(
-          (row) => row.group === group && row.kind === kind && (row.versions?.includes(version) ?? true),
-        );
+        const row = findKind(kinds, { apiVersion, kind });
         const known = served.some((other) => other.kind.group === group && other.kind.kind === kind);
         const isSubresource = name.includes('/');
         if (row && !known && !isSubresource) {

@@ -23,8 +23,7 @@ export async function listEvents(
   const fieldSelector = Object.entries(about)
     .map(([field, value]) => `involvedObject.${field}=${value}`)
     .join(',');
-  const events: KubeEvent[] = [];
-  for await (const event of client.list(pathOf(EVENTS, namespace), { query: { fieldSelector } })) events.push(event);
+  const events = await client.listAll<KubeEvent>(pathOf(EVENTS, namespace), { query: { fieldSelector } });
   return events.sort((left, right) => timeOf(left) - timeOf(right));
 }
 

@@ -1,21 +1,13 @@
 /** Reads the cluster facts once. `serve` keeps them fresh with the same readers. */
 import { ASSUMED_FACTS, type ClusterFacts } from '../rules/rule.ts';
-import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
+import type { Kind } from '../workload/kinds.ts';
 import { type Quota, quotasByNamespace, readQuota } from '../workload/quota.ts';
 import type { KubeObject } from '../workload/types.ts';
-import { absentOn, type ClusterClient, ClusterError, hasStatus } from './client.ts';
+import { readHasKarpenter } from './autoscalers.ts';
+import { absentOn, type ClusterClient, ClusterError } from './client.ts';
 import { pathOf, QUOTAS } from './discovery.ts';
-import { readHasKarpenter } from './karpenter.ts';
 import { SchemaReader } from './schemas.ts';
 import { readZones } from './zones.ts';
-
-export interface FactOptions {
-  /** Whose quotas to read when those of the whole cluster are denied. */
-  readonly namespaces?: readonly string[] | undefined;
-  /** The policy's table. The schemas of its custom kinds give `prunedFields`. */
-  readonly kinds?: readonly Kind[];
-  readonly signal?: AbortSignal;
-}
 
 export interface FactsReading {
   readonly facts: ClusterFacts;
@@ -23,43 +15,42 @@ export interface FactsReading {
   readonly denied: readonly string[];
 }
 
-/** Throws a `ClusterError` when the cluster cannot be reached, or does not know the user. */
-export async function readClusterFacts(client: ClusterClient, options: FactOptions = {}): Promise<FactsReading> {
-  const { signal, kinds = KNOWN_KINDS } = options;
+/**
+ * `namespaces`: whose quotas to read when those of the whole cluster are denied. `kinds`: the policy's table, whose
+ * custom kinds have their schemas read. Throws a `ClusterError` when the cluster cannot be reached, or does not know the user.
+ */
+export async function readClusterFacts(
+  client: ClusterClient,
+  namespaces: readonly string[],
+  kinds: readonly Kind[],
+): Promise<FactsReading> {
   const denied: string[] = [];
   async function unlessDenied<Value>(reading: Promise<Value>, note: string): Promise<Value | undefined> {
-    try {
-      return await reading;
-    } catch (error) {
-      if (!hasStatus(error, 403)) throw error;
-      denied.push(note);
-      return undefined;
-    }
+    const value = await reading.catch(absentOn(403));
+    if (value === undefined) denied.push(note);
+    return value;
   }
 
-  async function readQuotas(): Promise<PlacedQuota[]> {
-    try {
-      return await listQuotas(client, undefined, signal);
-    } catch (error) {
-      if (!hasStatus(error, 403) || !options.namespaces) throw error;
-    }
-    const found: PlacedQuota[] = [];
-    for (const namespace of options.namespaces) {
+  async function readQuotas(): Promise<KubeObject[]> {
+    const all = await client.listAll(pathOf(QUOTAS)).catch(absentOn(403));
+    if (all) return all;
+    const found: KubeObject[] = [];
+    for (const namespace of namespaces) {
       const note = `may not list resourcequotas in ${namespace}: assuming none`;
-      found.push(...((await unlessDenied(listQuotas(client, namespace, signal), note)) ?? []));
+      found.push(...((await unlessDenied(client.listAll(pathOf(QUOTAS, namespace)), note)) ?? []));
     }
     return found;
   }
 
   const assumed = ASSUMED_FACTS;
   const [minorVersion, zones, hasKarpenter, quotas, prunedFields] = await Promise.all([
-    unlessDenied(readMinorVersion(client, signal), `may not read /version: assuming 1.${assumed.minorVersion}`),
-    unlessDenied(readZones(client, signal), 'may not list nodes: assuming one zone'),
+    unlessDenied(readMinorVersion(client), `may not read /version: assuming 1.${assumed.minorVersion}`),
+    unlessDenied(readZones(client), 'may not list nodes: assuming one zone'),
     // The note on nodes covers this denial too.
-    readHasKarpenter(client, signal).catch(absentOn(403)),
-    unlessDenied(readQuotas(), 'may not list resourcequotas: assuming none'),
+    readHasKarpenter(client).catch(absentOn(403)),
+    readQuotas(),
     unlessDenied(
-      new SchemaReader(client).read(kinds, signal),
+      new SchemaReader(client).read(kinds),
       'may not read /openapi/v3: assuming that custom kinds keep every field',
     ),
   ]);
@@ -69,7 +60,7 @@ export async function readClusterFacts(client: ClusterClient, options: FactOptio
     hasKarpenter,
     prunedFields,
     minorVersion: minorVersion ?? assumed.minorVersion,
-    quotas: quotasByNamespace(quotas ?? []),
+    quotas: quotasByNamespace(quotas.map(placedQuota)),
   };
   return { facts, denied: denied.sort() };
 }
@@ -86,9 +77,3 @@ export async function readMinorVersion(client: ClusterClient, signal?: AbortSign
 type PlacedQuota = readonly [namespace: string, quota: Quota];
 
 export const placedQuota = (object: KubeObject): PlacedQuota => [object.metadata?.namespace ?? '', readQuota(object)];
-
-async function listQuotas(client: ClusterClient, namespace?: string, signal?: AbortSignal): Promise<PlacedQuota[]> {
-  const found: PlacedQuota[] = [];
-  for await (const object of client.list(pathOf(QUOTAS, namespace), { signal })) found.push(placedQuota(object));
-  return found;
-}

@@ -8,8 +8,8 @@ import { type LabelRequirement, meetsRequirement, requirementsOf } from '../work
 import { MODE_LABEL } from '../workload/names.ts';
 import type { KubeObject, LabelSelector, StringMap } from '../workload/types.ts';
 import { UserError } from '../workload/user-error.ts';
-import { absentOn, type ClusterClient, hasStatus, type Page } from './client.ts';
-import { ENDPOINT_SLICES, pathOf, WEBHOOK_CONFIGURATIONS } from './discovery.ts';
+import { absentOn, type ClusterClient, hasStatus } from './client.ts';
+import { CONFIG_MAPS, ENDPOINT_SLICES, pathOf, WEBHOOK_CONFIGURATIONS } from './discovery.ts';
 
 const INSTALL_SELECTOR = 'app.kubernetes.io/name=steadyroll';
 const CONFIGMAP_ANNOTATION = 'steadyroll.dev/policy-configmap';
@@ -40,14 +40,9 @@ export interface ChosenPolicy {
 }
 
 export async function findInstallation(client: ClusterClient, notes: string[]): Promise<Installation> {
-  const found: KubeObject[] = [];
-  try {
-    const options = { query: { labelSelector: INSTALL_SELECTOR } };
-    for await (const item of client.list(pathOf(WEBHOOK_CONFIGURATIONS), options)) found.push(item);
-  } catch (error) {
-    if (hasStatus(error, 403)) return { state: 'unknown' };
-    throw error;
-  }
+  const query = { labelSelector: INSTALL_SELECTOR };
+  const found = await client.listAll(pathOf(WEBHOOK_CONFIGURATIONS), { query }).catch(absentOn(403));
+  if (!found) return { state: 'unknown' };
   const onlyAudits = (item: KubeObject): boolean => item.metadata?.annotations?.[DRY_RUN_ANNOTATION] === 'true';
   // A trial install may stand beside the real one.
   const chosen = found.find((item) => !onlyAudits(item)) ?? found[0];
@@ -79,15 +74,13 @@ export async function readWhyNoHolds(
   if (state === 'dry-run') return 'steadyroll is installed as a dry run';
   if (!service) return 'the webhook is not registered for evictions';
   const query = { labelSelector: `kubernetes.io/service-name=${service.name}` };
-  const slices = await client
-    .request<Page<KubeObject>>(pathOf(ENDPOINT_SLICES, service.namespace), { query })
-    .catch(absentOn(403));
+  const slices = await client.listAll(pathOf(ENDPOINT_SLICES, service.namespace), { query }).catch(absentOn(403));
   if (!slices) {
     const right = `list endpointslices in ${service.namespace}`;
     onDenied(right);
     return `you may not ${right}`;
   }
-  const endpoints = slices.items?.flatMap((slice) => listAt(slice, ['endpoints'])) ?? [];
+  const endpoints = slices.flatMap((slice) => listAt(slice, ['endpoints']));
   if (endpoints.some((endpoint) => getIn(endpoint, ['conditions', 'ready']) !== false)) return undefined;
   return `the webhook's Service ${service.namespace}/${service.name} has no ready endpoint`;
 }
@@ -113,7 +106,7 @@ export async function readInstalledPolicy(client: ClusterClient, installation: I
   if (!reference) return builtIn(`the install ${installation.name} has no ${CONFIGMAP_ANNOTATION}: NAMESPACE/NAME`);
   let text: string | undefined;
   try {
-    const path = `/api/v1/namespaces/${namespace}/configmaps/${name}`;
+    const path = pathOf(CONFIG_MAPS, namespace, name);
     text = (await client.request<{ data?: Record<string, string> }>(path)).data?.[POLICY_KEY];
   } catch (error) {
     if (hasStatus(error, 403)) {

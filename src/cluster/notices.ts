@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import type { Kind } from '../workload/kinds.ts';
 import { OWN_FIELD_MANAGER } from '../workload/names.ts';
 import { printable } from '../workload/wording.ts';
-import { type ClusterClient, hasStatus } from './client.ts';
+import { absentOn, type ClusterClient, hasStatus } from './client.ts';
 import { EVENTS, pathOf } from './discovery.ts';
 import type { KubeEvent } from './events.ts';
 
@@ -93,10 +93,8 @@ export async function writeNotice(client: ClusterClient, component: string, noti
 
   for (let attempt = 1; ; attempt++) {
     try {
-      await client.request(pathOf(EVENTS, namespace), { method: 'POST', body }).catch((error) => {
-        if (!hasStatus(error, 409)) throw error;
-        return mark ? countAgain() : undefined;
-      });
+      const created = await client.request(pathOf(EVENTS, namespace), { method: 'POST', body }).catch(absentOn(409));
+      if (!created && mark) await countAgain();
       return;
     } catch (error) {
       // Another writer has just counted, or the Event has just expired.

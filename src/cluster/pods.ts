@@ -5,7 +5,7 @@ import { type PodState, podStateOf } from '../model/state/pod.ts';
 import { getIn } from '../workload/json.ts';
 import { hasKnownController } from '../workload/kinds.ts';
 import type { LabelSelector, SelectorRequirement } from '../workload/types.ts';
-import { type ClusterClient, hasStatus, type RequestOptions } from './client.ts';
+import { type ClusterClient, hasStatus } from './client.ts';
 import { PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
 import type { LiveWorkload } from './workloads.ts';
 
@@ -32,17 +32,13 @@ export async function listPods(client: ClusterClient, workload: LiveWorkload): P
   return (await listAllPods(client, workload))?.filter(({ trouble, hold }) => !hold && trouble?.is !== 'terminating');
 }
 
-export async function listAllPods(
-  client: ClusterClient,
-  workload: LiveWorkload,
-  options: RequestOptions = {},
-): Promise<PodState[] | undefined> {
+export async function listAllPods(client: ClusterClient, workload: LiveWorkload): Promise<PodState[] | undefined> {
   const query = { labelSelector: selectorOf(workload), ...UNFINISHED_PODS };
   if (!query.labelSelector) return undefined;
   const { kind } = workload.served;
   const pods: PodState[] = [];
   try {
-    for await (const pod of client.list(pathOf(PODS, workload.namespace), { ...options, query })) {
+    for await (const pod of client.list(pathOf(PODS, workload.namespace), { query })) {
       const state = podStateOf(pod, [kind]);
       // Selectors overlap: a chart's Job or second Deployment often carries the same labels. Another controller may own
       // its pods through objects that we do not know.

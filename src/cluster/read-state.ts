@@ -1,12 +1,13 @@
 /** Reads from a cluster what the model needs. What RBAC denies is noted, and the rest is read all the same. */
+
 import { ClusterState } from '../model/state/cluster.ts';
 import { NEIGHBOUR_RESOURCES, NEIGHBOURS } from '../model/state/neighbours.ts';
 import { nodeStateOf } from '../model/state/node.ts';
 import { ownerKindOf, type Pod, podStateOf } from '../model/state/pod.ts';
 import type { KubeObject } from '../workload/types.ts';
-import { readHasClusterAutoscaler } from './autoscaler.ts';
-import { absentOn, type ClusterClient, hasStatus } from './client.ts';
-import { type Address, NODES, PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
+import { readHasClusterAutoscaler } from './autoscalers.ts';
+import { hasStatus } from './client.ts';
+import { type Address, isServed, NODES, PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
 import { readWhyNoHolds } from './installation.ts';
 import type { Session } from './session.ts';
 import { type Denial, listInScope } from './workloads.ts';
@@ -91,9 +92,4 @@ export async function readClusterState(session: Session, onProgress?: OnProgress
 function sampleOf({ metadata, spec }: Pod): Pod {
   const { name, namespace, labels, annotations, ownerReferences } = metadata ?? {};
   return { metadata: { name, namespace, labels, annotations, ownerReferences }, spec };
-}
-
-/** RBAC answers a list before the API server looks for the kind, while discovery is open to all. */
-export async function isServed(client: ClusterClient, apiVersion: string): Promise<boolean> {
-  return !!(await client.request(`/apis/${apiVersion}`).catch(absentOn(404)));
 }

@@ -1,10 +1,20 @@
 /** Reads custom kinds' schemas from /openapi/v3, which any authenticated user may read, unlike the CRDs themselves. */
+import { ALL_FIELDS } from '../fields/fields.ts';
+import type { Path } from '../workload/json.ts';
 import { type Kind, mayPruneFields } from '../workload/kinds.ts';
 import { absentOn, type ClusterClient } from './client.ts';
-import { prunedFieldsOf, type Schema } from './pruned-fields.ts';
 
 /** By `apiVersion/kind`. A kind that the cluster serves always has an entry, even an empty one. */
 export type PrunedFields = ReadonlyMap<string, ReadonlySet<string>>;
+
+interface Schema {
+  readonly type?: string;
+  readonly properties?: Readonly<Record<string, Schema>>;
+  readonly additionalProperties?: Schema | boolean;
+  readonly items?: Schema;
+  readonly 'x-kubernetes-preserve-unknown-fields'?: boolean;
+  readonly 'x-kubernetes-group-version-kind'?: readonly { readonly kind: string }[];
+}
 
 interface Index {
   readonly paths?: Readonly<Record<string, { readonly serverRelativeURL: string }>>;
@@ -55,4 +65,22 @@ export class SchemaReader {
     }
     return fields;
   }
+}
+
+const NEEDS = ALL_FIELDS.flatMap(({ needs }) => Object.entries(needs));
+
+/** Which of steadyroll's fields the schema lacks, so that the API server would drop them. */
+export function prunedFieldsOf(schema: Schema, kind: Kind): Set<string> {
+  return new Set(NEEDS.filter(([, paths]) => !paths(kind).every((path) => keeps(schema, path))).map(([name]) => name));
+}
+
+/** Lists are stepped through, so a path names no index. */
+function keeps(schema: Schema, path: Path): boolean {
+  const [key, ...rest] = path;
+  if (key === undefined) return true;
+  const node = schema.items ?? schema;
+  const child = node.properties?.[key] ?? node.additionalProperties;
+  if (typeof child === 'object') return keeps(child, rest);
+  if (schema['x-kubernetes-preserve-unknown-fields'] || node['x-kubernetes-preserve-unknown-fields']) return true;
+  return child === true && rest.length === 0;
 }

@@ -24,8 +24,7 @@ export async function openSession(client: ClusterClient, namespace?: string, wha
   const installation = await findInstallation(client, notes);
   const chosen = whatIf ?? (await readInstalledPolicy(client, installation));
   const namespaces = await readNamespaces(client, namespace, notes, installation);
-  const factOptions = { namespaces: [...namespaces.modes.keys()], kinds: chosen.policy.kinds };
-  const { facts, denied } = await readClusterFacts(client, factOptions);
+  const { facts, denied } = await readClusterFacts(client, [...namespaces.modes.keys()], chosen.policy.kinds);
   if (installation.state === 'dry-run') notes.push('steadyroll is installed as a dry run: it only audits');
   if (chosen.policy.usesNamespaceLabels && (!namespaces.complete || namespaces.labels.size < namespaces.modes.size)) {
     notes.push(

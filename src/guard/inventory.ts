@@ -1,11 +1,11 @@
 /** The guard's picture of the cluster, kept current by watches alone. It notes which workloads each change touches. */
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Logger } from 'pino';
+import { readHasKarpenter } from '../cluster/autoscalers.ts';
 import type { ClusterClient } from '../cluster/client.ts';
 import { type Address, addressOf, NAMESPACES, NODES, PODS, pathOf, QUOTAS } from '../cluster/discovery.ts';
 import { placedQuota, readMinorVersion } from '../cluster/facts.ts';
 import { type Followed, follow } from '../cluster/follow.ts';
-import { readHasKarpenter } from '../cluster/karpenter.ts';
 import { labelsOf } from '../cluster/namespaces.ts';
 import type { Involved } from '../cluster/notices.ts';
 import { zonesAmong } from '../cluster/zones.ts';

@@ -1,11 +1,9 @@
 /** Follows the objects around workloads, which only the outlook needs. The guard's other work does not wait for them. */
-import { readHasClusterAutoscaler } from '../cluster/autoscaler.ts';
+import { readHasClusterAutoscaler, readHasKarpenter } from '../cluster/autoscalers.ts';
 import type { ClusterClient } from '../cluster/client.ts';
-import { pathOf } from '../cluster/discovery.ts';
+import { isServed, pathOf } from '../cluster/discovery.ts';
 import { follow, repeat, type Troubles } from '../cluster/follow.ts';
 import { findInstallation } from '../cluster/installation.ts';
-import { readHasKarpenter } from '../cluster/karpenter.ts';
-import { isServed } from '../cluster/read-state.ts';
 import type { ClusterState } from '../model/state/cluster.ts';
 import {
   NEIGHBOUR_RESOURCES,

@@ -23,7 +23,7 @@ export function outbox(
         await turn();
         return await write(notice);
       } catch (error) {
-        if (!(error instanceof ClusterError && error.isPassing)) return onLost(notice, (error as Error).message);
+        if (!(error instanceof ClusterError && error.isTransient)) return onLost(notice, (error as Error).message);
         await sleep(RETRY_MILLISECONDS);
       }
     }

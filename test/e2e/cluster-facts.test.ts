@@ -1,4 +1,5 @@
 /** The cluster client, the facts, and the server's life beside a real API server. */
+
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
@@ -6,6 +7,7 @@ import { type ClusterClient, CONTENT_TYPES, connect } from '../../src/cluster/cl
 import { readClusterFacts } from '../../src/cluster/facts.ts';
 import { readZones } from '../../src/cluster/zones.ts';
 import { METRIC_NAMES } from '../../src/webhook/server/metrics.ts';
+import { KNOWN_KINDS } from '../../src/workload/kinds.ts';
 import {
   CLONE_SET_KIND,
   type ControlPlane,
@@ -177,7 +179,7 @@ describeWith(['control-plane'], 'beside a real API server', () => {
     it("names what RBAC denies, and reads a tenant's own quotas", async () => {
       const [own, other] = [await createNamespace(plane), await createNamespace(plane)];
       await Promise.all([own, other].map((namespace) => plane.api.create(quota(namespace))));
-      expect(await readClusterFacts(client)).toMatchObject({
+      expect(await readClusterFacts(client, [], KNOWN_KINDS)).toMatchObject({
         facts: {
           minorVersion: 34,
           quotas: new Map([own, other].map((name) => [name, [{ hard: [['pods', 9]], scopes: [] }]])),
@@ -188,7 +190,7 @@ describeWith(['control-plane'], 'beside a real API server', () => {
       await grant('tenant', [{ apiGroups: [''], resources: ['resourcequotas'], verbs: ['list'] }], own);
       const tenant = await connect({ kubeconfig: plane.kubeconfigForUser('tenant') });
       await waitFor('the role', () => tenant.request(`/api/v1/namespaces/${own}/resourcequotas`));
-      const { facts, denied } = await readClusterFacts(tenant, { namespaces: [own, other] });
+      const { facts, denied } = await readClusterFacts(tenant, [own, other], KNOWN_KINDS);
       expect([...facts.quotas.keys()]).toEqual([own]);
       expect(denied).toEqual([
         'may not list nodes: assuming one zone',

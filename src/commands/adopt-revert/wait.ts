@@ -96,6 +96,6 @@ function progressOfPods(before: Rollout['pods'], now: Rollout['pods']): RolloutS
 
 /** The rollout goes on while the API server is away. */
 function asPassingTrouble(error: unknown): RolloutStatus {
-  if (!(error instanceof ClusterError && error.isPassing)) throw error;
+  if (!(error instanceof ClusterError && error.isTransient)) throw error;
   return { state: 'rolling', detail: error.message };
 }

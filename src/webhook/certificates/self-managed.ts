@@ -5,7 +5,7 @@ import { UserError } from '../../workload/user-error.ts';
 import { type CertificateSource, followPair, type Reporting } from './live-pair.ts';
 import { nextStep, nextStore, noteTrust, pairToServe, type Served, type TrustedSince, type View } from './next-step.ts';
 import type { ServingPair } from './pair.ts';
-import { type SharedNames, SharedObjects } from './shared-objects.ts';
+import { readShared, type SharedNames, watchConfiguration } from './shared-objects.ts';
 import { expiresAt, isPastHalfLife, issuedAt, type Timing } from './timing.ts';
 
 /** The soonest that a replica looks again, so that a quarrel with another controller over `caBundle` stays slow. */
@@ -30,62 +30,43 @@ interface SelfManagedDeps extends Reporting {
   readonly now: () => Date;
 }
 
-class Keeper {
-  #held: Served | undefined;
-  #trustedSince: TrustedSince = new Map();
-  readonly #objects: SharedObjects;
-  readonly #names: SharedNames;
-  readonly #timing: Timing;
-  readonly #deps: SelfManagedDeps;
+/** Gives a function that takes steps until none is due, and then gives the pair to serve. */
+function reconciler(names: SharedNames, timing: Timing, deps: SelfManagedDeps, signal: AbortSignal) {
+  const host = `${names.service}.${names.namespace}.svc`;
+  let held: Served | undefined;
+  let trustedSince: TrustedSince = new Map();
 
-  constructor(objects: SharedObjects, names: SharedNames, timing: Timing, deps: SelfManagedDeps) {
-    this.#objects = objects;
-    this.#names = names;
-    this.#timing = timing;
-    this.#deps = deps;
-  }
-
-  /** Takes steps until none is due, and gives the pair to serve. */
-  async reconcile(): Promise<Served> {
-    const { namespace, service } = this.#names;
-    const host = `${service}.${namespace}.svc`;
+  return async (): Promise<Served> => {
     for (let steps = 0; steps < MAX_STEPS; steps++) {
-      const { store, bundles, publish, save } = await this.#objects.read();
-      const now = this.#deps.now().getTime();
-      this.#trustedSince = noteTrust(this.#trustedSince, bundles, now);
-      const view = {
-        store,
-        bundles,
-        trustedSince: this.#trustedSince,
-        held: this.#held,
-        host,
-        timing: this.#timing,
-        now,
-      };
+      const { store, bundles, publish, save } = await readShared(deps.client, names, signal);
+      const now = deps.now().getTime();
+      trustedSince = noteTrust(trustedSince, bundles, now);
+      const view = { store, bundles, trustedSince, held, host, timing, now };
       const step = nextStep(view);
-      if (step.action === 'wait') return this.#conclude(view);
+      if (step.action === 'wait') {
+        held = requirePair(view, names);
+        return held;
+      }
       try {
         await (step.action === 'publish' ? publish(step.bundle) : save(await nextStore(step, view)));
-        this.#deps.log.info({ step: step.action }, DONE[step.action]);
+        deps.log.info({ step: step.action }, DONE[step.action]);
       } catch (error) {
         if (!hasStatus(error, 409)) throw error;
       }
     }
     throw new Error('something else keeps changing the Secret or caBundle');
-  }
+  };
+}
 
-  #conclude(view: View): Served {
-    const { readOnly } = view.store;
-    const pair = pairToServe(view);
-    // A pair from a Secret that we may not write is served for as long as it lasts, and reported once it is due.
-    const overdue = readOnly && this.#held?.certificate.fingerprint256 === pair?.certificate.fingerprint256;
-    if (!pair || (overdue && isPastHalfLife(pair.certificate, view.now))) {
-      const { namespace, secret } = this.#names;
-      throw new Error(`Secret ${namespace}/${secret} needs a new certificate, but ${readOnly}. Delete it to get one`);
-    }
-    this.#held = pair;
-    return pair;
+/** A pair from a Secret that we may not write is served for as long as it lasts, and reported once it is due. */
+function requirePair(view: View, { namespace, secret }: SharedNames): Served {
+  const { readOnly } = view.store;
+  const pair = pairToServe(view);
+  const cannotRenew = readOnly && view.held?.certificate.fingerprint256 === pair?.certificate.fingerprint256;
+  if (!pair || (cannotRenew && isPastHalfLife(pair.certificate, view.now))) {
+    throw new Error(`Secret ${namespace}/${secret} needs a new certificate, but ${readOnly}. Delete it to get one`);
   }
+  return pair;
 }
 
 function toServingPair({ certificate, key, issuer }: Served): ServingPair {
@@ -93,12 +74,12 @@ function toServingPair({ certificate, key, issuer }: Served): ServingPair {
   return { cert: certificate.toString(), key, notAfter, caNotAfter };
 }
 
-async function firstPair(keeper: Keeper, { log, now }: SelfManagedDeps): Promise<Served> {
+async function firstPair(reconcile: () => Promise<Served>, { log, now }: SelfManagedDeps): Promise<Served> {
   const deadline = now().getTime() + START_DEADLINE_MS;
   let lastProblem: string | undefined;
   for (;;) {
     try {
-      const pair = await keeper.reconcile();
+      const pair = await reconcile();
       const ageMs = Math.max(0, now().getTime() - issuedAt(pair.issuer));
       await sleep(Math.max(0, FIRST_TRUST_MS - ageMs));
       return pair;
@@ -119,19 +100,18 @@ export async function startSelfManaged(
   deps: SelfManagedDeps,
 ): Promise<CertificateSource> {
   const stopping = new AbortController();
-  const objects = new SharedObjects(deps.client, names, stopping.signal);
-  const keeper = new Keeper(objects, names, timing, deps);
-  const first = await firstPair(keeper, deps);
+  const reconcile = reconciler(names, timing, deps, stopping.signal);
+  const first = await firstPair(reconcile, deps);
   let dueAt = 0;
 
   async function look(): Promise<ServingPair | undefined> {
     if (performance.now() < dueAt) return undefined;
     dueAt = performance.now() + timing.pollMs;
-    return toServingPair(await keeper.reconcile());
+    return toServingPair(await reconcile());
   }
 
   // Calls fail for as long as `caBundle` is wrong, so a change to it does not wait for the next poll.
-  objects.followConfiguration(() => (dueAt = 0));
+  watchConfiguration(deps.client, names.webhookConfiguration, stopping.signal, () => (dueAt = 0));
   const source = followPair(toServingPair(first), look, TICK_MS, deps);
   return {
     ...source,

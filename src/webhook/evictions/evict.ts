@@ -76,7 +76,7 @@ export class Evictor {
     } catch (error) {
       // An unforeseen error's message may quote the object.
       if (!(error instanceof ClusterError)) return { result: 'error', message: (error as Error).name };
-      if (!error.isPassing && error.status !== 409) return { result: 'error', message: error.message };
+      if (!error.isTransient && error.status !== 409) return { result: 'error', message: error.message };
       problem = error.message;
     }
     return (!onlyWarns && this.#delay(request)) || { result: 'error', message: problem };

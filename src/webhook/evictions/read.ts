@@ -1,5 +1,5 @@
 /** Reads what `model/hold` needs to judge one eviction. It keeps nothing, so any replica says the same. */
-import { readHasClusterAutoscaler } from '../../cluster/autoscaler.ts';
+import { readHasClusterAutoscaler } from '../../cluster/autoscalers.ts';
 import { absentOn, type ClusterClient, type Page } from '../../cluster/client.ts';
 import { type Address, addressOf, BUDGETS, NODES, PODS, pathOf, QUOTAS, SERVICES } from '../../cluster/discovery.ts';
 import { readLabelsNow } from '../../cluster/namespaces.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { prunedFieldsOf } from '../../../src/cluster/pruned-fields.ts';
+import { prunedFieldsOf } from '../../../src/cluster/schemas.ts';
 import { ALL_FIELDS } from '../../../src/fields/fields.ts';
 import { KNOWN_KINDS } from '../../../src/workload/kinds.ts';
 import { rolloutCrd } from '../../support/crds.ts';
