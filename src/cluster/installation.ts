@@ -1,8 +1,9 @@
 /** Finds the steadyroll that is installed in a cluster, and the policy that it runs with. */
 
 import { interceptsCreation, type ServiceName } from '../model/state/neighbours.ts';
-import { PolicyError, parsePolicy } from '../policy/parse.ts';
+import { parsePolicy } from '../policy/parse.ts';
 import { BUILT_IN_POLICY, type Policy } from '../policy/policy.ts';
+import { PolicyError } from '../policy/policy-error.ts';
 import { getIn, listAt } from '../workload/json.ts';
 import { type LabelRequirement, meetsRequirement, requirementsOf } from '../workload/label-selector.ts';
 import { MODE_LABEL } from '../workload/names.ts';

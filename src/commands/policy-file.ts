@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { MAX_POLICY_BYTES } from '../policy/limits.ts';
-import { PolicyError, parsePolicy } from '../policy/parse.ts';
-import { BUILT_IN_POLICY, type Policy } from '../policy/policy.ts';
+import { parsePolicy } from '../policy/parse.ts';
+import { BUILT_IN_POLICY, MAX_POLICY_BYTES, type Policy } from '../policy/policy.ts';
+import { PolicyError } from '../policy/policy-error.ts';
 import { TOO_LARGE } from '../policy/yaml-source.ts';
 import { describeSystemError } from '../terminal/text.ts';
 import { decode, NOT_TEXT } from '../workload/file-text.ts';

@@ -1,5 +1,5 @@
 /** Marks the risks that the policy accepts. It removes none, and changes no outlook. */
-import { acceptancesFor, type MatchedAcceptance } from '../policy/accepted.ts';
+import { acceptancesFor, type MatchedAcceptance } from '../policy/match.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isGraver } from '../policy/risk-codes.ts';
 import { labelsOfNamespace } from '../rules/rule.ts';

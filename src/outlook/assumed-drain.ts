@@ -4,8 +4,8 @@ import type { DrainedWorkload } from '../model/drain/plan.ts';
 import { type Foreseen, rehearse } from '../model/drain/rehearse.ts';
 import { ClusterState } from '../model/state/cluster.ts';
 import { nodeStateOf } from '../model/state/node.ts';
-import { isPinned } from '../rules/spread.ts';
 import { HOSTNAME_KEY } from '../workload/names.ts';
+import { isPinned } from '../workload/pod.ts';
 import { oneNode } from './drain.ts';
 import type { WorkloadState } from './workload-state.ts';
 

@@ -4,7 +4,7 @@ import type { DrainedWorkload } from '../model/drain/plan.ts';
 import { holdTermsOf } from '../model/hold.ts';
 import { rollOf } from '../model/roll.ts';
 import type { Readable } from '../model/state/cluster.ts';
-import type { MatchedAcceptance } from '../policy/accepted.ts';
+import type { MatchedAcceptance } from '../policy/match.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isClaimed } from '../rules/surge/hazards.ts';
 import { getIn } from '../workload/json.ts';

@@ -1,8 +1,8 @@
-/** Which overrides, or accepted risks, are about a workload. */
+/** Which overrides and accepted risks are about a workload. */
 import { meetsRequirement } from '../workload/label-selector.ts';
 import type { StringMap } from '../workload/types.ts';
 import { compileGlob, type TextTest } from './glob.ts';
-import type { Match } from './policy.ts';
+import type { Acceptance, Match, Policy } from './policy.ts';
 
 export interface MatchSubject {
   readonly namespace: string;
@@ -39,4 +39,22 @@ export function compileMatches<Entry extends { readonly match: Match }>(
 ): (subject: MatchSubject) => Entry[] {
   const tests = entries.map(({ match }) => compileMatch(match));
   return (subject) => entries.filter((_entry, index) => tests[index]?.(subject));
+}
+
+export interface MatchedAcceptance extends Acceptance {
+  readonly isExpired: boolean;
+}
+
+export function hasExpired({ until }: Acceptance, now: number): boolean {
+  return until !== undefined && now > Date.parse(`${until}T23:59:59.999Z`);
+}
+
+/** Built when first asked for, which the webhook never does. */
+const matchers = new WeakMap<Policy, (subject: MatchSubject) => Acceptance[]>();
+
+/** In file order. */
+export function acceptancesFor(policy: Policy, subject: MatchSubject, now: number): MatchedAcceptance[] {
+  const matching = matchers.get(policy) ?? compileMatches(policy.accepted);
+  matchers.set(policy, matching);
+  return matching(subject).map((entry) => ({ ...entry, isExpired: hasExpired(entry, now) }));
 }

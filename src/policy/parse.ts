@@ -15,8 +15,6 @@ import type { WrittenSettings } from './schema/settings.ts';
 import { BUILT_IN_SETTINGS, mergeSettings, SECTIONS, type SettingsLayer } from './settings.ts';
 import { readYaml, type YamlSource } from './yaml-source.ts';
 
-export { PolicyError } from './policy-error.ts';
-
 const TOP_SECTIONS: readonly Path[] = [['defaults'], ['overrides'], ['kinds'], ['accepted']];
 
 function withoutNulls(value: unknown, paths: readonly Path[]): unknown {

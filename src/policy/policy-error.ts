@@ -1,8 +1,6 @@
 import { excerpt } from '../workload/wording.ts';
 import type { KeyPath } from '../workload/yaml/tree.ts';
 
-export type { KeyPath };
-
 /** A problem that is not yet placed in the file. */
 export interface Fault {
   readonly path: KeyPath;

@@ -1,3 +1,4 @@
+/** A policy once it has been read, and the bounds of its file. */
 import type { DrainSetting } from '../rules/shutdown/settings.ts';
 import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
 import type { LabelRequirement } from '../workload/label-selector.ts';
@@ -51,6 +52,15 @@ export interface Policy {
 
 export const POLICY_API_VERSION = 'steadyroll.dev/v1alpha1';
 export const POLICY_KIND = 'Policy';
+
+/** What a ConfigMap holds, which is where an installed policy lives. */
+export const MAX_POLICY_BYTES = 1024 * 1024;
+/** The format itself goes 8 levels deep. */
+export const MAX_POLICY_DEPTH = 32;
+/** Counted with every alias expanded. 1,000 overrides come to about 10,000. */
+export const MAX_POLICY_VALUES = 200_000;
+/** A long text counts as several values, or its aliases could multiply the work unseen. */
+export const CHARACTERS_PER_VALUE = 16;
 
 export const BUILT_IN_POLICY: Policy = {
   defaults: BUILT_IN_SETTINGS,

@@ -6,7 +6,7 @@ import { excerpt } from '../workload/wording.ts';
 import { type Dialect, SyntaxFault } from '../workload/yaml/dialect.ts';
 import { yamlReader } from '../workload/yaml/read.ts';
 import { type KeyPath, offsetOf, type ScalarNode } from '../workload/yaml/tree.ts';
-import { CHARACTERS_PER_VALUE, MAX_POLICY_BYTES, MAX_POLICY_DEPTH, MAX_POLICY_VALUES } from './limits.ts';
+import { CHARACTERS_PER_VALUE, MAX_POLICY_BYTES, MAX_POLICY_DEPTH, MAX_POLICY_VALUES } from './policy.ts';
 import { formatKey, PolicyError, type PolicyProblem } from './policy-error.ts';
 
 export interface YamlSource {

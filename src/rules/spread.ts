@@ -3,13 +3,14 @@
  *
  * Appends `ScheduleAnyway` constraints only, so no pod can become unschedulable.
  */
+
 import { isEmpty } from '../workload/json.ts';
 import { HOSTNAME_KEY, ZONE_KEY } from '../workload/names.ts';
-import type { NodeSelectorTerm, PodAffinity, PodSpec } from '../workload/pod.ts';
+import { isPinned, podAffinityTerms } from '../workload/pod.ts';
 import type { LabelSelector } from '../workload/types.ts';
-import { replacesInPlace } from './in-place.ts';
 import { type CodeTable, type Rule, type RuleInput, type Ruling, repeatsApart, schemaLacks } from './rule.ts';
 import { claimedVolume } from './surge/hazards.ts';
+import { replacesInPlace } from './surge/surge.ts';
 
 /** Its label selector is always the workload's own. */
 export interface SpreadInjection {
@@ -98,7 +99,7 @@ function reasonToWithhold(input: RuleInput, settings: SpreadSettings): SpreadRul
     };
   }
   if (isPinned(spec)) return { code: 'spread-pinned', message: 'no spread: the pods are pinned to one node' };
-  if (hasAffinityOn(spec, HOSTNAME_KEY)) {
+  if (podAffinityTerms(spec).some((term) => term?.topologyKey === HOSTNAME_KEY)) {
     return { code: 'spread-affinity', message: "no spread: the owner's affinity already places pods by node" };
   }
   if (
@@ -177,26 +178,4 @@ function usableRevisionLabel(
 
 function selectsOn(selector: LabelSelector | undefined, key: string): boolean {
   return selector?.matchLabels?.[key] !== undefined || !!selector?.matchExpressions?.some((term) => term.key === key);
-}
-
-export function isPinned(spec: PodSpec): boolean {
-  if (spec.nodeName || spec.nodeSelector?.[HOSTNAME_KEY] !== undefined) return true;
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  return terms?.length === 1 && namesOneNode(terms[0] as NodeSelectorTerm);
-}
-
-function namesOneNode(term: NodeSelectorTerm): boolean {
-  return [...(term.matchExpressions ?? []), ...(term.matchFields ?? [])].some(
-    ({ key, operator, values }) =>
-      (key === HOSTNAME_KEY || key === 'metadata.name') && operator === 'In' && values?.length === 1,
-  );
-}
-
-function hasAffinityOn({ affinity }: PodSpec, topologyKey: string): boolean {
-  const uses = (rules: PodAffinity | null | undefined): boolean =>
-    !!rules?.requiredDuringSchedulingIgnoredDuringExecution?.some((term) => term.topologyKey === topologyKey) ||
-    !!rules?.preferredDuringSchedulingIgnoredDuringExecution?.some(
-      (term) => term.podAffinityTerm?.topologyKey === topologyKey,
-    );
-  return uses(affinity?.podAntiAffinity) || uses(affinity?.podAffinity);
 }

@@ -1,6 +1,7 @@
 /** The fields of a pod that steadyroll reads: their types, and the check that a template has that shape. */
 
 import { isEmpty, type Path } from './json.ts';
+import { HOSTNAME_KEY } from './names.ts';
 import { parseQuantity, thousandths } from './quantity.ts';
 import {
   anyMap,
@@ -265,4 +266,31 @@ export function hasHook(container: Container): boolean {
 /** Names a handler, and never quotes its command or URL. */
 export function describeHook(hook: Hook): string {
   return hook.sleep ? `sleep ${hook.sleep.seconds}s` : Object.keys(hook).join(', ');
+}
+
+/** Of pod affinity and anti-affinity, both required and preferred. */
+export function podAffinityTerms({ affinity }: PodSpec): Optional<PodAffinityTerm>[] {
+  if (!affinity) return [];
+  return [affinity.podAffinity, affinity.podAntiAffinity].flatMap((rules) => [
+    ...(rules?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+    ...(rules?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map(({ podAffinityTerm }) => podAffinityTerm),
+  ]);
+}
+
+/** Of the required node affinity. A node must meet any one of them. */
+export const nodeTermsOf = ({ affinity }: PodSpec): readonly NodeSelectorTerm[] | undefined =>
+  affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? undefined;
+
+/** Whether the pod can run on only one node. */
+export function isPinned(spec: PodSpec): boolean {
+  if (spec.nodeName || spec.nodeSelector?.[HOSTNAME_KEY] !== undefined) return true;
+  const terms = nodeTermsOf(spec);
+  return terms?.length === 1 && terms.every(namesOneNode);
+}
+
+function namesOneNode(term: NodeSelectorTerm): boolean {
+  return [...(term.matchExpressions ?? []), ...(term.matchFields ?? [])].some(
+    ({ key, operator, values }) =>
+      (key === HOSTNAME_KEY || key === 'metadata.name') && operator === 'In' && values?.length === 1,
+  );
 }

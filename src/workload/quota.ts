@@ -2,8 +2,9 @@
  * Whether a ResourceQuota can be what refuses one more pod. Only its spec counts: its usage changes from one moment to
  * the next, and the same manifest must give the same answer. What cannot be read, or is decided later, may refuse.
  */
+
 import { getIn, groupBy, isObject, type JsonObject, listAt } from './json.ts';
-import { type PodAffinityTerm, type PodSpec, podAmount, type Resources, resourcesAskedFor } from './pod.ts';
+import { type PodSpec, podAffinityTerms, podAmount, type Resources, resourcesAskedFor } from './pod.ts';
 import { parseQuantity, thousandths } from './quantity.ts';
 import type { KubeObject } from './types.ts';
 
@@ -95,7 +96,7 @@ export function mayRefusePod(quotas: readonly Quota[], spec: PodSpec, replicas: 
       case 'PriorityClass':
         return mayHaveClass(scope, spec.priorityClassName);
       case 'CrossNamespacePodAffinity':
-        return affinityTerms(spec).some((term) => term?.namespaces?.length || term?.namespaceSelector);
+        return podAffinityTerms(spec).some((term) => term?.namespaces?.length || term?.namespaceSelector);
       default:
         return true;
     }
@@ -110,11 +111,4 @@ function mayHaveClass({ operator, values }: QuotaScope, name: string | undefined
   if (!name) return operator !== 'In' || listed.some((value) => !value.startsWith('system-'));
   if (operator === 'In' || operator === 'NotIn') return listed.includes(name) === (operator === 'In');
   return operator !== 'DoesNotExist';
-}
-
-function affinityTerms({ affinity }: PodSpec): (PodAffinityTerm | null | undefined)[] {
-  return [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap((rules) => [
-    ...(rules?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
-    ...(rules?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map(({ podAffinityTerm }) => podAffinityTerm),
-  ]);
 }

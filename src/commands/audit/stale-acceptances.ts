@@ -1,5 +1,5 @@
 /** The notes on entries of the policy's `accepted` that no longer do anything. */
-import { hasExpired } from '../../policy/accepted.ts';
+import { hasExpired } from '../../policy/match.ts';
 import type { Acceptance, Policy } from '../../policy/policy.ts';
 import { listed } from '../../terminal/text.ts';
 

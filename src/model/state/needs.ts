@@ -1,8 +1,10 @@
 /** What a pod asks of its node, and of the pods beside it. */
+
 import { type LabelRequirement, requirementsOf } from '../../workload/label-selector.ts';
 import {
   type NodeSelectorTerm,
   nativeSidecars,
+  nodeTermsOf,
   type PodAffinity,
   type PodAffinityTerm,
   type PodSpec,
@@ -51,9 +53,6 @@ export interface Needs {
   /** Why we cannot tell where it fits. */
   readonly unknown?: string | undefined;
 }
-
-export const nodeTermsOf = ({ affinity }: PodSpec): Needs['nodeTerms'] =>
-  affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? undefined;
 
 export function needsOf(spec: PodSpec, namespace: string, labels: StringMap): Needs {
   const termOf = (term: PodAffinityTerm | SpreadConstraint): PodTerm => ({

@@ -3,10 +3,11 @@
 import { getIn } from '../../workload/json.ts';
 import type { Kind } from '../../workload/kinds.ts';
 import type { PodSpec, Volume } from '../../workload/pod.ts';
+import { nodeTermsOf } from '../../workload/pod.ts';
 import type { Condition, KubeObject, StringMap } from '../../workload/types.ts';
 import { ownerOf, workloadKey } from '../owner.ts';
 import { type Hold, holdOn, originOf, refusalTimeOf } from './hold-mark.ts';
-import { type Needs, needsOf, nodeTermsOf } from './needs.ts';
+import { type Needs, needsOf } from './needs.ts';
 import { CLUSTER_AUTOSCALER_PREFIX, type OptOuts, optOutsOf } from './node.ts';
 import { shared } from './shared.ts';
 

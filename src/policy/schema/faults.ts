@@ -1,9 +1,11 @@
 /** Walks a value beside its schema, so that each fault is told at its own key and with that key's allowed values. */
+
 import * as z from 'zod';
 import { wordings } from '../../rules/schema-parts.ts';
 import { isObject, type JsonObject } from '../../workload/json.ts';
 import { didYouMean, oneOf, quote } from '../../workload/wording.ts';
-import type { Fault, KeyPath } from '../policy-error.ts';
+import type { KeyPath } from '../../workload/yaml/tree.ts';
+import type { Fault } from '../policy-error.ts';
 import { SELECTOR_KEYS } from './match.ts';
 
 type Schema = z.core.$ZodType;

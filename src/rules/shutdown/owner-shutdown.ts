@@ -1,4 +1,4 @@
-/** The shutdown that an owner has arranged, by hooks, drain timeouts and sidecars, and what is amiss with it. */
+/** The shutdown that an owner has arranged, by hooks, drain timeouts and sidecars, and what is wrong with it. */
 
 import { type Container, type Hook, hasHook, nativeSidecars } from '../../workload/pod.ts';
 import { excerpt } from '../../workload/wording.ts';
@@ -13,9 +13,9 @@ export interface OwnerHooks {
   /** The longest plain sleep, or 0. */
   readonly sleep: number;
   /** A container whose hook is more than a sleep, and so takes an unknown time. */
-  readonly designedBy?: string | undefined;
+  readonly customHookOn?: string | undefined;
   /** A container that sleeps 0 s, which is how an owner says "no sleep". */
-  readonly optedOutBy?: string | undefined;
+  readonly zeroSleepOn?: string | undefined;
   /** The longest plain sleep of an injected container. Its hook says nothing of what the owner wants for the app. */
   readonly injectedSleep: number;
 }
@@ -23,17 +23,17 @@ export interface OwnerHooks {
 function readHooks(containers: readonly Container[], { isInjected }: RuleInput): OwnerHooks {
   let sleep = 0;
   let injectedSleep = 0;
-  let designedBy: string | undefined;
-  let optedOutBy: string | undefined;
+  let customHookOn: string | undefined;
+  let zeroSleepOn: string | undefined;
   for (const container of containers) {
     if (!hasHook(container)) continue;
     const seconds = sleepOf(container);
     if (isInjected(container.name)) injectedSleep = Math.max(injectedSleep, seconds ?? 0);
-    else if (seconds === undefined) designedBy ??= container.name;
-    else if (seconds === 0) optedOutBy ??= container.name;
+    else if (seconds === undefined) customHookOn ??= container.name;
+    else if (seconds === 0) zeroSleepOn ??= container.name;
     else sleep = Math.max(sleep, seconds);
   }
-  return { sleep, designedBy, optedOutBy, injectedSleep };
+  return { sleep, customHookOn, zeroSleepOn, injectedSleep };
 }
 
 const SLEEP_COMMAND = /^(?:(?:\S*\/)?(?:ba|a|da)?sh -\w*c )?(?:exec )?(?:\S*\/)?sleep (\S+?);?$/;
@@ -131,7 +131,7 @@ export function findContradiction(input: RuleInput, owner: OwnerShutdown, grace:
 /** A setting's name is user text of any length. */
 export const settingName = (name: string): string => excerpt(name, 80);
 
-export function findOddDrain({ drains }: OwnerShutdown): ShutdownRuling | undefined {
+export function findSuspectDrain({ drains }: OwnerShutdown): ShutdownRuling | undefined {
   for (const [container, { zero }] of drains) {
     if (!zero) continue;
     const message = `${settingName(zero)} is 0 on ${container}: open requests get no time to finish, unless the program reads 0 as no limit; set a time`;

@@ -12,7 +12,7 @@ import { profileOf } from './owner-drain.ts';
 import {
   findContradiction,
   findEarlySidecar,
-  findOddDrain,
+  findSuspectDrain,
   type OwnerShutdown,
   readOwnerShutdown,
   sidecarStay,
@@ -47,17 +47,17 @@ function plan(input: RuleInput, settings: ShutdownSettings): ShutdownRuling[] {
   const leastForDrain = (ours: number): number =>
     graceForDrain(settings, settings.minDrainSeconds, Math.max(ours, owner.hooks.sleep));
   const fixedGrace = input.writtenGrace ?? (input.prunedFields?.has('grace') ? KUBERNETES_GRACE_SECONDS : undefined);
-  const holdsBoth = Math.min(fixedGrace ?? Infinity, probeGrace) >= leastForDrain(settings.preStopSeconds);
-  const drained = holdsBoth ? targets.containers : [];
+  const fitsSleepAndDrain = Math.min(fixedGrace ?? Infinity, probeGrace) >= leastForDrain(settings.preStopSeconds);
+  const drained = fitsSleepAndDrain ? targets.containers : [];
   const wanted = { input, settings, owner, sleepers: sleepers.containers, drained };
 
   // What a probe's own grace has no room for must not size the pod's.
-  const unwanted = sleepers.withheld ?? whyProbeHasNoRoom(wanted);
-  const wantedSleep = sleepers.containers.length > 0 && !unwanted ? settings.preStopSeconds : 0;
+  const withheldSleep = sleepers.withheld ?? whyProbeHasNoRoom(wanted);
+  const wantedSleep = sleepers.containers.length > 0 && !withheldSleep ? settings.preStopSeconds : 0;
   const passesDrain = targets.containers.length > 0 && probeGrace >= leastForDrain(wantedSleep);
   const grace = fixedGrace ?? sizeGrace(input, settings, owner, wantedSleep, passesDrain);
 
-  const noSleep = wantedSleep > 0 ? whyPodHasNoRoom(wanted, grace) : unwanted;
+  const noSleep = wantedSleep > 0 ? whyPodHasNoRoom(wanted, grace) : withheldSleep;
   const ourSleep = noSleep ? 0 : wantedSleep;
   const sleep = Math.max(ourSleep, owner.hooks.sleep);
   const passed = drain && passDrain(settings, drain, targets.containers, grace, probeGrace, sleep);
@@ -70,10 +70,10 @@ function plan(input: RuleInput, settings: ShutdownSettings): ShutdownRuling[] {
   return [
     ...targets.withheld,
     ourSleep > 0 ? addSleep(sleepers.containers, ourSleep) : noSleep,
-    judgeGrace(input, settings, grace, sleep),
+    graceRuling(input, settings, grace, sleep),
     passed,
     findContradiction(input, owner, grace),
-    findOddDrain(owner),
+    findSuspectDrain(owner),
     sleep > 0 ? findEarlySidecar(input, owner, busyFor) : undefined,
   ].filter((ruling) => ruling !== undefined);
 }
@@ -89,9 +89,9 @@ function keep({ template, writtenGrace }: RuleInput, had: readonly FieldValue[])
 
 function drainTargets(input: RuleInput, drain: DrainSetting | undefined, owner: OwnerShutdown): DrainTargets {
   if (!drain) return { containers: [], withheld: [] };
-  const { designedBy } = owner.hooks;
-  if (designedBy === undefined) return findDrainTargets(input, drain, owner.drains);
-  const message = `no drain: the owner's hook on ${designedBy} takes an unknown part of the grace`;
+  const { customHookOn } = owner.hooks;
+  if (customHookOn === undefined) return findDrainTargets(input, drain, owner.drains);
+  const message = `no drain: the owner's hook on ${customHookOn} takes an unknown part of the grace`;
   return { containers: [], withheld: [{ code: 'drain-owner-hook', message }] };
 }
 
@@ -122,7 +122,7 @@ function graceForApp(settings: ShutdownSettings, owner: OwnerShutdown, ourSleep:
     graceForDrain(settings, Math.max(owner.drain ?? 0, passesDrain ? settings.minDrainSeconds : 0), sleep),
   ];
   // What cannot be measured keeps at least the time that it had without us.
-  if (owner.unreadableDrain || owner.hooks.designedBy) needs.push(sleep + KUBERNETES_GRACE_SECONDS);
+  if (owner.unreadableDrain || owner.hooks.customHookOn) needs.push(sleep + KUBERNETES_GRACE_SECONDS);
   return Math.max(...needs);
 }
 
@@ -135,7 +135,7 @@ function addSleep(containers: readonly Container[], seconds: number): ShutdownRu
   };
 }
 
-function judgeGrace(
+function graceRuling(
   input: RuleInput,
   settings: ShutdownSettings,
   grace: number,

@@ -20,7 +20,7 @@ export interface Sidecar {
   remedy(seconds: number): string;
 }
 
-interface Marks {
+interface InjectionInputs {
   readonly annotations: StringMap;
   readonly labels: StringMap;
   readonly namespaceLabels: StringMap;
@@ -30,7 +30,7 @@ interface Injector {
   readonly mesh: string;
   readonly container: string;
   /** Undefined when neither the pod nor its namespace's labels say. */
-  asked(marks: Marks): boolean | undefined;
+  isRequested(inputs: InjectionInputs): boolean | undefined;
   /** The annotation that sets the stay, and what it is without one. */
   readonly stay: { readonly key: string; readonly fallback: number; readonly pattern?: RegExp; readonly text: string };
   readonly staysByHook?: true;
@@ -39,7 +39,7 @@ interface Injector {
 
 /** What is no plain word is a file's placeholder, and may turn out to be on. */
 const IS_ON = /^(true|t|yes|y|on|1|enabled|ingress)$|[^a-z\d\s-]/i;
-const said = (value: unknown): boolean | undefined => (value == null ? undefined : IS_ON.test(String(value)));
+const isSwitchedOn = (value: unknown): boolean | undefined => (value == null ? undefined : IS_ON.test(String(value)));
 
 const ISTIO_CONFIG = 'proxy.istio.io/config';
 const ISTIO_INJECT = 'sidecar.istio.io/inject';
@@ -49,11 +49,11 @@ const INJECTORS: readonly Injector[] = [
   {
     mesh: 'Istio',
     container: 'istio-proxy',
-    asked({ annotations, labels, namespaceLabels }) {
-      const byNamespace = said(namespaceLabels['istio-injection']);
+    isRequested({ annotations, labels, namespaceLabels }) {
+      const byNamespace = isSwitchedOn(namespaceLabels['istio-injection']);
       if (byNamespace === false) return false;
       const byRevision = (labels['istio.io/rev'] ?? namespaceLabels['istio.io/rev']) === undefined ? undefined : true;
-      return said(labels[ISTIO_INJECT] ?? annotations[ISTIO_INJECT]) ?? byNamespace ?? byRevision;
+      return isSwitchedOn(labels[ISTIO_INJECT] ?? annotations[ISTIO_INJECT]) ?? byNamespace ?? byRevision;
     },
     stay: {
       key: ISTIO_CONFIG,
@@ -62,32 +62,32 @@ const INJECTORS: readonly Injector[] = [
       text: 'terminationDrainDuration: {seconds}s',
     },
     outlastsApp: (annotations) =>
-      said(annotations['sidecar.istio.io/nativeSidecar']) ||
+      isSwitchedOn(annotations['sidecar.istio.io/nativeSidecar']) ||
       /EXIT_ON_ZERO_ACTIVE_CONNECTIONS["']?\s*:\s*["']?true/.test(String(annotations[ISTIO_CONFIG])),
   },
   {
     mesh: 'Linkerd',
     container: 'linkerd-proxy',
-    asked: ({ annotations }) => said(annotations['linkerd.io/inject']),
+    isRequested: ({ annotations }) => isSwitchedOn(annotations['linkerd.io/inject']),
     stay: { key: 'config.alpha.linkerd.io/proxy-wait-before-exit-seconds', fallback: 0, text: '{seconds}' },
     staysByHook: true,
     outlastsApp: (annotations) =>
-      said(annotations['config.beta.linkerd.io/proxy-enable-native-sidecar']) ??
-      said(annotations['config.alpha.linkerd.io/proxy-enable-native-sidecar']) ??
+      isSwitchedOn(annotations['config.beta.linkerd.io/proxy-enable-native-sidecar']) ??
+      isSwitchedOn(annotations['config.alpha.linkerd.io/proxy-enable-native-sidecar']) ??
       false,
   },
   {
     mesh: 'Dapr',
     container: 'daprd',
-    asked: ({ annotations }) => said(annotations['dapr.io/enabled']) ?? false,
+    isRequested: ({ annotations }) => isSwitchedOn(annotations['dapr.io/enabled']) ?? false,
     // Without the block it closes its API at once, and only finishes the calls that are under way.
     stay: { key: 'dapr.io/block-shutdown-duration', fallback: 5, text: '{seconds}s' },
-    outlastsApp: (annotations) => said(annotations['dapr.io/enable-native-sidecar']) ?? false,
+    outlastsApp: (annotations) => isSwitchedOn(annotations['dapr.io/enable-native-sidecar']) ?? false,
   },
   {
     mesh: 'Consul',
     container: 'consul-dataplane',
-    asked: ({ annotations }) => said(annotations['consul.hashicorp.com/connect-inject']),
+    isRequested: ({ annotations }) => isSwitchedOn(annotations['consul.hashicorp.com/connect-inject']),
     stay: {
       key: 'consul.hashicorp.com/sidecar-proxy-lifecycle-shutdown-grace-period-seconds',
       fallback: 30,
@@ -97,7 +97,7 @@ const INJECTORS: readonly Injector[] = [
   {
     mesh: 'Kuma',
     container: 'kuma-sidecar',
-    asked: ({ labels, namespaceLabels }) => said(labels[KUMA_INJECT] ?? namespaceLabels[KUMA_INJECT]),
+    isRequested: ({ labels, namespaceLabels }) => isSwitchedOn(labels[KUMA_INJECT] ?? namespaceLabels[KUMA_INJECT]),
     stay: { key: 'kuma.io/sidecar-drain-time', fallback: 30, text: '{seconds}s' },
   },
 ];
@@ -112,17 +112,18 @@ const SIDECAR_NAMES = new Set([...INJECTORS.map(({ container }) => container), .
 /** Also in a template, where `istioctl kube-inject` or `linkerd inject --manual` put it. */
 export const isKnownSidecar = (container: string): boolean => SIDECAR_NAMES.has(container);
 
-const NO_MARKS: StringMap = {};
+const NONE: StringMap = {};
 
 /** Much injection is switched on where we cannot see it. A pod that sets a sidecar's stay is taken to get that sidecar. */
 export function expectedSidecars({ metadata, spec }: PodTemplate, namespaceLabels?: Optional<StringMap>): Sidecar[] {
-  const annotations = metadata?.annotations ?? NO_MARKS;
-  const marks = { annotations, labels: metadata?.labels ?? NO_MARKS, namespaceLabels: namespaceLabels ?? NO_MARKS };
+  const annotations = metadata?.annotations ?? NONE;
+  const inputs = { annotations, labels: metadata?.labels ?? NONE, namespaceLabels: namespaceLabels ?? NONE };
   const sidecars: Sidecar[] = [];
-  for (const { mesh, container, asked, stay, staysByHook, outlastsApp } of INJECTORS) {
+  for (const { mesh, container, isRequested, stay, staysByHook, outlastsApp } of INJECTORS) {
     const setting = annotations[stay.key];
     // The namespace's labels are not always known, so a stay, which sizes the grace, must not depend on them.
-    const isExpected = setting == null ? asked(marks) : (asked({ ...marks, namespaceLabels: NO_MARKS }) ?? true);
+    const isExpected =
+      setting == null ? isRequested(inputs) : (isRequested({ ...inputs, namespaceLabels: NONE }) ?? true);
     if (!isExpected) continue;
     const duration = setting != null && stay.pattern ? stay.pattern.exec(String(setting))?.[1] : setting;
     const isOrdinary = spec.containers.some(({ name }) => name === container);

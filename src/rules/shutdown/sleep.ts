@@ -1,8 +1,8 @@
 /** Which containers should sleep before SIGTERM, leaving aside whether the grace period has room for it. */
 import { isEmpty } from '../../workload/json.ts';
 import { type Container, hasHook, nativeSidecars } from '../../workload/pod.ts';
-import { replacesInPlace } from '../in-place.ts';
 import { type RuleInput, schemaLacks } from '../rule.ts';
+import { replacesInPlace } from '../surge/surge.ts';
 import type { OwnerHooks } from './owner-shutdown.ts';
 import type { ShutdownRuling, SleepInjection } from './rulings.ts';
 
@@ -23,9 +23,9 @@ export function findSleepers(input: RuleInput, hooks: OwnerHooks): Sleepers {
 
 function reasonToWithhold(input: RuleInput, hooks: OwnerHooks, allHaveHooks: boolean): ShutdownRuling | undefined {
   const { spec } = input.template;
-  const decidedBy = hooks.designedBy ?? hooks.optedOutBy ?? (allHaveHooks ? spec.containers[0]?.name : undefined);
-  if (decidedBy !== undefined) {
-    return { code: 'sleep-owner-hook', message: `no sleep: the owner has their own preStop hook on ${decidedBy}` };
+  const hookOn = hooks.customHookOn ?? hooks.zeroSleepOn ?? (allHaveHooks ? spec.containers[0]?.name : undefined);
+  if (hookOn !== undefined) {
+    return { code: 'sleep-owner-hook', message: `no sleep: the owner has their own preStop hook on ${hookOn}` };
   }
   if (!spec.containers.some(serves) && !nativeSidecars(spec).some(serves)) {
     return { code: 'sleep-not-serving', message: 'no sleep: no container declares a port or a readiness probe' };

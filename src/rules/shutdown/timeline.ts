@@ -36,7 +36,7 @@ export function timelineOf(input: RuleInput, settings: ShutdownSettings, planned
     grace,
     graceFrom: input.writtenGrace === undefined ? sizedBy : 'owner',
     sleep,
-    sleepFrom: owner.hooks.designedBy === undefined ? sleeper : 'hook',
+    sleepFrom: owner.hooks.customHookOn === undefined ? sleeper : 'hook',
     stop: settings.stopSeconds,
     drain: ourDrain ?? owner.drain,
     drainFrom: passed ? 'steadyroll' : ownerDrains,

@@ -25,6 +25,7 @@ export interface PodLimits {
   readonly memory: string | number;
 }
 
+/** Keeps each row's code as a literal type. */
 const listOf = <const Code extends string>(rows: readonly SurgeHazard<Code>[]): readonly SurgeHazard<Code>[] => rows;
 
 // biome-ignore format: a table, one hazard a line
@@ -54,17 +55,12 @@ export function hazardsAmong(findings: readonly { readonly code: string }[]): Su
 
 export const HOST_PORT_REFUSAL = 'hostPort cannot be allowed, since the surge pod could never be placed';
 
-export function hostPortOf(spec: PodSpec): number | undefined {
+export function hostPort({ template: { spec } }: RuleInput): string | undefined {
   for (const container of allContainers(spec)) {
     const port = container.ports?.find((declared) => declared.hostPort || spec.hostNetwork);
-    if (port) return port.hostPort || port.containerPort || 0;
+    if (port) return `the old pod holds host port ${port.hostPort || port.containerPort || 0}`;
   }
   return undefined;
-}
-
-export function hostPort({ template }: RuleInput): string | undefined {
-  const port = hostPortOf(template.spec);
-  return port === undefined ? undefined : `the old pod holds host port ${port}`;
 }
 
 function hostNetwork(input: RuleInput): string | undefined {

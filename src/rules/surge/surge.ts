@@ -109,3 +109,14 @@ export function findHazards(input: RuleInput, { largePod }: SurgeSettings): Surg
   }
   return found;
 }
+
+/** Whether a roll stops a pod before it starts its successor. It counts our surge, so it is for the later rules. */
+export function replacesInPlace({ kind, strategyType, rolling, writtenSurge, planned }: RuleInput): boolean {
+  if (strategyType === 'Recreate' && !rolling) return true;
+  const ours = planned.find(
+    (value): value is SurgeInjection => value.field === 'surge' && (value as SurgeInjection).name === 'maxSurge',
+  );
+  const maxSurge = ours?.value ?? writtenSurge.maxSurge ?? kind.strategy?.defaults?.maxSurge;
+  // Where nothing says, only what behaves like a Deployment starts its new pod first.
+  return rolling && maxSurge !== undefined ? isZero(maxSurge) : kind.behavesLike !== 'Deployment';
+}

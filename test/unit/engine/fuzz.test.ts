@@ -2,8 +2,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { decide } from '../../../src/engine/decide.ts';
-import { PolicyError, parsePolicy } from '../../../src/policy/parse.ts';
+import { parsePolicy } from '../../../src/policy/parse.ts';
 import { BUILT_IN_POLICY } from '../../../src/policy/policy.ts';
+import { PolicyError } from '../../../src/policy/policy-error.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
 import { PROFILE_NAMES } from '../../../src/rules/shutdown/drain-profiles.ts';
 import { ANNOTATIONS, LAST_APPLIED_ANNOTATION, RECORD_ANNOTATION } from '../../../src/workload/names.ts';

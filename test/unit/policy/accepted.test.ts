@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { acceptancesFor } from '../../../src/policy/accepted.ts';
+import { acceptancesFor } from '../../../src/policy/match.ts';
 import { resolveSettings } from '../../../src/policy/resolve.ts';
 import { errorsOf, policyOf, subject } from './helpers.ts';
 

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { readPolicyFile } from '../../../src/commands/policy-file.ts';
-import { MAX_POLICY_BYTES } from '../../../src/policy/limits.ts';
-import { BUILT_IN_POLICY } from '../../../src/policy/policy.ts';
+import { BUILT_IN_POLICY, MAX_POLICY_BYTES } from '../../../src/policy/policy.ts';
 import { policyJsonSchema } from '../../../src/policy/schema/document.ts';
 import { runCli } from '../../support/program.ts';
 import { tempDir } from '../../support/scratch.ts';

@@ -1,5 +1,6 @@
 import type { Subject } from '../../../src/policy/annotations.ts';
-import { PolicyError, parsePolicy } from '../../../src/policy/parse.ts';
+import { parsePolicy } from '../../../src/policy/parse.ts';
+import { PolicyError } from '../../../src/policy/policy-error.ts';
 import { resolveSettings } from '../../../src/policy/resolve.ts';
 
 /** From YAML text, or from an object. */

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { MAX_POLICY_BYTES, MAX_POLICY_DEPTH } from '../../../src/policy/limits.ts';
-import { BUILT_IN_POLICY } from '../../../src/policy/policy.ts';
+import { BUILT_IN_POLICY, MAX_POLICY_BYTES, MAX_POLICY_DEPTH } from '../../../src/policy/policy.ts';
 import { BUILT_IN_SETTINGS } from '../../../src/policy/settings.ts';
 import { RULE_NAMES } from '../../../src/rules/rules.ts';
 import { drainSeconds, floorSeconds } from '../../../src/rules/shutdown/budget.ts';

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { describe, expect, it } from 'vitest';
-import * as limits from '../../../src/policy/limits.ts';
+import * as limits from '../../../src/policy/policy.ts';
 import { type JsonSchema, policyJsonSchema } from '../../../src/policy/schema/document.ts';
 import { BUILT_IN_SETTINGS } from '../../../src/policy/settings.ts';
 import { autoGraceSeconds, floorSeconds } from '../../../src/rules/shutdown/budget.ts';
