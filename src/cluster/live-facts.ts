@@ -133,7 +133,7 @@ export class LiveFacts implements FactSource {
     } catch (error) {
       const watched = this.#watchedLabels?.get(namespace);
       this.#options.onError();
-      const consequence = watched ? 'going by the last known' : 'the object passes unchanged';
+      const consequence = watched ? 'using the last known labels' : 'the object passes unchanged';
       const problem = (error as Error).message;
       this.#options.log.warn({ namespace, problem }, `a namespace's labels cannot be read: ${consequence}`);
       return watched;
@@ -196,7 +196,7 @@ export class LiveFacts implements FactSource {
       onProblem: (problem, isNew) => {
         onError();
         const isAwaited = !this.#readAt.has(fact) && NEEDED_PARTS.some((needed) => needed === fact);
-        const consequence = isAwaited ? 'not ready until it can' : 'keeping the last known';
+        const consequence = isAwaited ? 'the webhook is not ready without it' : 'keeping the last known value';
         if (isNew) log.warn({ fact, problem }, `a cluster fact cannot be read: ${consequence}`);
       },
     };

@@ -28,7 +28,7 @@ export async function openSession(client: ClusterClient, namespace?: string, wha
   if (installation.state === 'dry-run') notes.push('steadyroll is installed as a dry run: it only audits');
   if (chosen.policy.usesNamespaceLabels && (!namespaces.complete || namespaces.labels.size < namespaces.modes.size)) {
     notes.push(
-      'a namespace that cannot be read is taken to have no labels: overrides by namespaceLabels may be misjudged',
+      'some namespaces cannot be read: assuming that they have no labels, so match.namespaceLabels may match wrongly',
     );
   }
   return {

@@ -60,7 +60,7 @@ function matchedKindFaults(document: unknown): Fault[] {
     listAt(override, ['match', 'kinds']).flatMap((written, position) => {
       const name = kindName.safeParse(written).data;
       if (name === undefined || known.has(name)) return [];
-      const message = `${quote(name)} is no known kind${didYouMean(name, offered)}: it must be ${oneOf([...offered, 'one declared under kinds'])}`;
+      const message = `${quote(name)} is not a known kind${didYouMean(name, offered)}: it must be ${oneOf([...offered, 'one declared under kinds'])}`;
       return [{ path: ['overrides', index, 'match', 'kinds', position], message }];
     }),
   );

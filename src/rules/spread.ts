@@ -47,7 +47,7 @@ const CODES = {
   'spread-few-replicas': ['withheld', 'info', 'The workload has fewer replicas than `spread.minReplicas`.'],
   'spread-no-selector': ['withheld', 'info', 'The workload has no selector to count its pods by.'],
   'spread-repeated-key': ['withheld', 'info', "The owner's constraints repeat a key, so a merge would reorder them beside ours."],
-  'spread-per-node': ['withheld', 'info', 'A DaemonSet already runs one pod a node.'],
+  'spread-per-node': ['withheld', 'info', 'A DaemonSet already runs one pod on each node.'],
 } as const satisfies CodeTable;
 
 type SpreadRuling = Ruling<typeof CODES, SpreadInjection>;
@@ -87,7 +87,7 @@ function reasonToWithhold(input: RuleInput, settings: SpreadSettings): SpreadRul
   const { kind, facts, allow, selector, replicas } = input;
   const { spec } = input.template;
   if (kind.behavesLike === 'DaemonSet')
-    return { code: 'spread-per-node', message: 'no spread: there is one pod a node already' };
+    return { code: 'spread-per-node', message: 'no spread: a DaemonSet already runs one pod on each node' };
   if (isEmpty(selector?.matchLabels ?? {}) && !selector?.matchExpressions?.length) {
     return { code: 'spread-no-selector', message: 'no spread: the workload has no selector to count its pods by' };
   }
@@ -95,7 +95,7 @@ function reasonToWithhold(input: RuleInput, settings: SpreadSettings): SpreadRul
     const { minReplicas } = settings;
     return {
       code: 'spread-few-replicas',
-      message: `no spread: ${replicas} replicas is under spread.minReplicas ${minReplicas}`,
+      message: `no spread: replicas is ${replicas}, and spread.minReplicas is ${minReplicas}`,
     };
   }
   if (isPinned(spec)) return { code: 'spread-pinned', message: 'no spread: the pods are pinned to one node' };

@@ -21,10 +21,10 @@ export interface StrategyPaths {
   readonly mustExist?: boolean;
   /** Fields whose presence means that something else paces the roll. */
   readonly unless?: readonly Path[];
+  /** Like `unless`, for a field that has one particular value. */
+  readonly unlessEqual?: readonly { readonly path: Path; readonly value: string }[];
   /** Where this is present, the controller gives new pods a required anti-affinity to the old ones. */
   readonly antiAffinity?: Path;
-  /** Likewise, for fields that mean it only with one value. */
-  readonly unlessEqual?: readonly { readonly path: Path; readonly value: string }[];
   /** What the API server, or a custom resource's own webhook, fills in. */
   readonly defaults?: SurgeValues;
 }

@@ -5,7 +5,7 @@ export const EXIT = {
   badInput: 2,
 } as const;
 
-/** A fault that the user can mend: it is printed as it stands, with no stack trace. */
+/** A fault that the user can fix: it is printed as it stands, with no stack trace. */
 export class UserError extends Error {
   readonly exitCode: number;
 

@@ -138,7 +138,7 @@ describeWith(['control-plane', 'helm4', 'node24'], 'the chart among its neighbou
       (await runCli(['explain', 'deploy/web', '-n', namespace, '--kubeconfig', kubeconfig])).stdout;
     const seen = await explain(plane.kubeconfig);
     expect(seen).toContain('overrides[0]');
-    expect(seen).not.toContain('misjudged');
+    expect(seen).not.toContain('may match wrongly');
 
     const metadata = { name: 'tenant' };
     const rules = [
@@ -147,14 +147,14 @@ describeWith(['control-plane', 'helm4', 'node24'], 'the chart among its neighbou
     ];
     await plane.api.create({ apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', metadata, rules });
     await plane.kubectl(['create', 'clusterrolebinding', 'tenant', '--clusterrole=tenant', '--user=tenant']);
-    expect(await explain(plane.kubeconfigForUser('tenant'))).toContain('namespaceLabels may be misjudged');
+    expect(await explain(plane.kubeconfigForUser('tenant'))).toContain('namespaceLabels may match wrongly');
   });
 
   test('when the right goes before the policy does, the last known labels hold', async () => {
     await upgrade({ policy: { overrides: [] } });
     await waitFor('a denied read', async () => {
       expect(await graceIn(namespace)).toBe(77);
-      return replica.daemon.output.includes('going by the last known');
+      return replica.daemon.output.includes('using the last known labels');
     });
     await replica.syncVolumes();
     await waitFor('the reload', async () => (await graceIn(namespace)) === 35);

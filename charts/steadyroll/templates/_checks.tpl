@@ -75,7 +75,7 @@ Each prints one line for each problem.
 {{- range $index, $override := .policy.overrides -}}
 {{- range $position, $kind := ($override.match | default dict).kinds -}}
 {{- if not (has $kind $known) }}
-policy.overrides[{{ $index }}].match.kinds[{{ $position }}]: {{ quote $kind }} is no known kind: it must be {{ uniq $known | join ", " }} or one declared under kinds
+policy.overrides[{{ $index }}].match.kinds[{{ $position }}]: {{ quote $kind }} is not a known kind: it must be {{ uniq $known | join ", " }} or one declared under kinds
 {{- end -}}
 {{- end -}}
 {{- end -}}

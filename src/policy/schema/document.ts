@@ -17,7 +17,7 @@ const A_CODE = 'a risk code as audit prints it, such as one-replica';
 // There are too many codes to list in one line.
 const risk = allowing(A_CODE, z.enum(CODES), (value) =>
   typeof value === 'string'
-    ? `${quote(value)} is no known risk${didYouMean(value, CODES)}: it must be ${A_CODE}`
+    ? `${quote(value)} is not a known risk${didYouMean(value, CODES)}: it must be ${A_CODE}`
     : undefined,
 );
 

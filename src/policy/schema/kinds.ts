@@ -64,7 +64,7 @@ const strategy = allowing(
         allowing('a list of dotted paths', z.array(dottedPath)),
       ),
       unlessEqual: optional(
-        'Likewise, for fields that mean it only with one value.',
+        'Like unless, for a field that has one particular value.',
         allowing(
           'a list of maps, each with a path and a value',
           z.array(

@@ -31,12 +31,12 @@ export const settingsSchema = z.strictObject({
     allowing(`a list of ${oneOf(ALLOWABLE_HAZARDS)}`, z.array(hazard)),
   ),
   assumeOmitted: optional(
-    "With no evidence either way, a default value counts as omitted. false makes it the owner's.",
+    "kubectl create and Helm 3 do not show who wrote a value. true: one at Kubernetes' default counts as omitted. false: as the owner's.",
     flag,
   ),
   ...sections,
   guard: optional(
-    'When the guard moves a surge of ours that holds up a roll.',
+    'When the guard changes a surge that steadyroll added, because it has stalled a roll.',
     z.strictObject({
       stalledSeconds: optional(
         'How long a roll may make no progress, and a new pod wait to be placed or started. With 0 the guard only reports.',
@@ -47,7 +47,7 @@ export const settingsSchema = z.strictObject({
         wholeNumber(0),
       ),
       drainBlockedSeconds: optional(
-        'How long a leaving node may keep a pod before the guard says why.',
+        'How long a node may be cordoned or marked for removal before the guard reports what blocks its drain.',
         wholeNumber(1),
       ),
       widenBy: optional(
@@ -60,7 +60,7 @@ export const settingsSchema = z.strictObject({
     "Start a Deployment's replacement pod before an eviction goes ahead.",
     z.strictObject({
       holdSeconds: optional(
-        'How long an eviction may wait for it. 0 is off, and 90 suits most clusters.',
+        'How long an eviction may wait for the replacement. 0 is off, and 90 suits most clusters.',
         wholeNumber(0),
       ),
       handBackSeconds: optional(

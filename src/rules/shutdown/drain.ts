@@ -50,8 +50,8 @@ export function findDrainTargets(
   const wanted = wantedContainers(input, drain);
   if (wanted.length === 0) {
     const message = drain.containers
-      ? `no drain: the pod has no container named ${listNames(drain.containers)}; check drain.containers`
-      : 'no drain: it is unclear which container is the app; name it in drain.containers';
+      ? `no drain timeout: the pod has no container named ${listNames(drain.containers)}; check drain.containers`
+      : 'no drain timeout: it is unclear which container is the app; name it in drain.containers';
     return { containers: [], withheld: [{ code: 'drain-no-container', message }] };
   }
 
@@ -101,26 +101,29 @@ function imageName(image: string | undefined): string | undefined {
 }
 
 function ownerSet(container: Container, name: string): ShutdownRuling {
-  return { code: 'drain-owner-set', message: `no drain for ${container.name}: the owner's ${settingName(name)} stays` };
+  return {
+    code: 'drain-owner-set',
+    message: `no drain timeout for ${container.name}: the owner's ${settingName(name)} stays`,
+  };
 }
 
 function envObstacle(container: Container, name: string, { allow }: RuleInput): ShutdownRuling | undefined {
   if (container.env?.some((entry) => entry.name === name)) return ownerSet(container, name);
   if (HOLDS_SETTINGS.test(name)) {
-    const message = `no drain for ${container.name}: ${name} would hide the image's own; use drain.arg`;
+    const message = `no drain timeout for ${container.name}: setting ${name} would replace the image's value of it; use drain.arg`;
     return { code: 'drain-shared-env', message };
   }
   if (container.env && repeatsApart(container.env.map((entry) => entry.name))) {
     return {
       code: 'drain-repeated-env',
-      message: `no drain for ${container.name}: its env sets a name twice; remove one`,
+      message: `no drain timeout for ${container.name}: its env sets a name twice; remove one`,
     };
   }
   const maySetIt = container.envFrom?.some((source) => name.startsWith(source.prefix ?? ''));
   if (!maySetIt || allow.includes('envFrom')) return undefined;
   return {
     code: 'drain-env-from',
-    message: `no drain for ${container.name}: envFrom may set ${name} (to add it anyway, allow envFrom)`,
+    message: `no drain timeout for ${container.name}: envFrom may set ${name} (to add it anyway, allow envFrom)`,
   };
 }
 
@@ -139,19 +142,19 @@ function argObstacle(container: Container, flag: string, program: string | undef
     program &&
     !words.some((word) => word.includes(program)) &&
     (container.command?.length || words.some((word) => OTHER_PROGRAM.test(word)));
-  const reason = whyFlagIsUnsafe(container, words) ?? (runsAnother ? 'it runs another program' : undefined);
+  const reason = whyFlagIsUnsafe(container, words) ?? (runsAnother ? `it does not seem to run ${program}` : undefined);
   if (!reason) return undefined;
   const advice = program ? `give ${program}'s whole command in args` : 'use drain.env';
-  return { code: 'drain-arg-unsafe', message: `no drain for ${container.name}: ${reason}; ${advice}` };
+  return { code: 'drain-arg-unsafe', message: `no drain timeout for ${container.name}: ${reason}; ${advice}` };
 }
 
 function whyFlagIsUnsafe(container: Container, words: readonly string[]): string | undefined {
-  if (words.length === 0) return "a flag would displace the image's CMD";
+  if (words.length === 0) return "adding args would replace the image's CMD";
   const shell = words.findIndex((word) => SHELL.test(word));
   const behindShell = shell >= 0 && words.slice(shell + 1).some((word) => RUNS_SCRIPT.test(word));
   // With no `command`, a leading -c and a script show that the image's entry point is a shell.
   const behindEntryShell = !container.command?.length && words[0] === '-c' && /\s/.test(words[1] ?? '');
-  if (behindShell || behindEntryShell) return 'a flag would vanish behind sh -c';
+  if (behindShell || behindEntryShell) return 'a flag after sh -c would not reach the program';
   const endOfFlags = words.lastIndexOf('--');
   const wrapped = endOfFlags === words.indexOf('--') && INIT_WRAPPER.test(words[0] as string);
   return endOfFlags >= 0 && !wrapped ? 'a flag after -- would be read as an operand' : undefined;

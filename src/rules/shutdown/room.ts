@@ -46,7 +46,7 @@ export function whyPodHasNoRoom(wanted: WantedSleep, grace: number): ShutdownRul
   if (owner.unreadableDrain && (isWritten || grace - settings.preStopSeconds < KUBERNETES_GRACE_SECONDS)) {
     return {
       code: 'sleep-unknown-drain',
-      message: `no sleep: it might cut short the owner's ${settingName(owner.unreadableDrain)}`,
+      message: `no sleep: the owner's drain timeout cannot be read (${settingName(owner.unreadableDrain)}), and a sleep might cut it short`,
     };
   }
   // A native sidecar is told to stop after the others have, so their sleep delays it too.
@@ -93,6 +93,10 @@ function whyNoRoom(
     const message = `no sleep: it would take ${sleep}s of the ${what} of ${grace}s that the owner wrote; ${advice}`;
     return { code: 'sleep-written-grace', message };
   }
-  const result = left <= 0 ? 'leaves nothing' : `= ${left}s, under stop ${stopSeconds} + the owner's ${drain}s drain`;
-  return { code: 'sleep-no-room', message: `no sleep: ${what} ${grace} - sleep ${sleep} ${result}; ${advice}` };
+  const result =
+    left <= 0
+      ? 'no time to stop'
+      : `${left}s, too little for the owner's drain timeout of ${drain}s and ${stopSeconds}s to stop`;
+  const message = `no sleep: a ${sleep}s sleep in the ${what} of ${grace}s would leave ${result}; ${advice}`;
+  return { code: 'sleep-no-room', message };
 }

@@ -91,7 +91,7 @@ function drainTargets(input: RuleInput, drain: DrainSetting | undefined, owner: 
   if (!drain) return { containers: [], withheld: [] };
   const { customHookOn } = owner.hooks;
   if (customHookOn === undefined) return findDrainTargets(input, drain, owner.drains);
-  const message = `no drain: the owner's hook on ${customHookOn} takes an unknown part of the grace`;
+  const message = `no drain timeout: the owner's preStop hook on ${customHookOn} takes an unknown part of the grace period`;
   return { containers: [], withheld: [{ code: 'drain-owner-hook', message }] };
 }
 
@@ -144,7 +144,7 @@ function graceRuling(
   if (input.writtenGrace !== undefined) {
     const asked = settings.graceSeconds;
     if (asked === 'auto' || asked === grace) return undefined;
-    return { code: 'grace-owner-set', message: `no grace of ${asked}s: the owner's ${grace}s stays` };
+    return { code: 'grace-owner-set', message: `grace period not set to ${asked}s: the owner's ${grace}s stays` };
   }
   if (grace === KUBERNETES_GRACE_SECONDS) return schemaLacks(input, 'grace');
   const after = sleep > 0 ? `: ${grace - sleep}s are left after the ${sleep}s sleep` : '';
@@ -170,9 +170,10 @@ function passDrain(
   const { minDrainSeconds } = settings;
   if (seconds < minDrainSeconds) {
     const enough = graceForDrain(settings, minDrainSeconds, sleep);
+    const advice = `raise the ${probeGrace < enough ? "probe's grace" : 'grace'} to ${enough}`;
     return {
       code: 'drain-no-room',
-      message: `no drain: ${sum}, under ${minDrainSeconds}s; raise the ${probeGrace < enough ? "probe's grace" : 'grace'} to ${enough}`,
+      message: `no drain timeout: ${sum}, and it needs ${minDrainSeconds}s or more; ${advice}`,
     };
   }
   const channel = channelOf(drain);
@@ -180,7 +181,7 @@ function passDrain(
   const accepted = Math.min(seconds, profileOf(drain)?.maxSeconds ?? seconds);
   return {
     code: 'drain-added',
-    message: `${channelName(channel)} on ${listNames(names)}: ${sum}${accepted < seconds ? `, of which it takes ${accepted}s` : ''}`,
+    message: `${channelName(channel)} on ${listNames(names)}: ${sum}${accepted < seconds ? `, capped at the program's limit of ${accepted}s` : ''}`,
     values: names.map((name) => drainInjection(channel, name, accepted)),
   };
 }

@@ -25,7 +25,7 @@ function reasonToWithhold(input: RuleInput, hooks: OwnerHooks, allHaveHooks: boo
   const { spec } = input.template;
   const hookOn = hooks.customHookOn ?? hooks.zeroSleepOn ?? (allHaveHooks ? spec.containers[0]?.name : undefined);
   if (hookOn !== undefined) {
-    return { code: 'sleep-owner-hook', message: `no sleep: the owner has their own preStop hook on ${hookOn}` };
+    return { code: 'sleep-owner-hook', message: `no sleep: the owner wrote a preStop hook on ${hookOn}` };
   }
   if (!spec.containers.some(serves) && !nativeSidecars(spec).some(serves)) {
     return { code: 'sleep-not-serving', message: 'no sleep: no container declares a port or a readiness probe' };

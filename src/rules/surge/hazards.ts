@@ -64,7 +64,9 @@ export function hostPort({ template: { spec } }: RuleInput): string | undefined 
 }
 
 function hostNetwork(input: RuleInput): string | undefined {
-  return input.template.spec.hostNetwork && !hostPort(input) ? 'a hostNetwork pod may bind a port' : undefined;
+  return input.template.spec.hostNetwork && !hostPort(input)
+    ? 'the old pod uses hostNetwork, and may hold a port'
+    : undefined;
 }
 
 /** It holds no state of the pod's own. `/sys` does: pinned BPF maps, cgroups, probes. */
@@ -74,7 +76,7 @@ function hostPath({ kind, template: { spec } }: RuleInput): string | undefined {
   if (!spec.volumes) return undefined;
   for (const { volumeMounts } of allContainers(spec)) {
     const propagating = volumeMounts?.find((mount) => mount.mountPropagation === 'Bidirectional');
-    if (propagating) return `two pods would mount on the host, in volume ${propagating.name}`;
+    if (propagating) return `two pods would share the Bidirectional mount ${propagating.name}`;
   }
   const shared = kind.behavesLike === 'DaemonSet' ? writableHostVolume(spec) : undefined;
   return shared && `two pods would write to host volume ${shared.name}`;

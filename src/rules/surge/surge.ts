@@ -57,7 +57,7 @@ function plan(input: RuleInput, settings: SurgeSettings): SurgeRuling[] {
   if (!input.rolling) {
     const strategy =
       input.strategyType ?? 'a strategy that paces the roll itself, such as blue-green or routed traffic';
-    return [{ code: 'surge-not-rolling', message: `no surge: it has no meaning under ${strategy}` }];
+    return [{ code: 'surge-not-rolling', message: `no surge: maxSurge does not apply under ${strategy}` }];
   }
   if (needsZeroUnavailable(input)) return [completeOwnersSurge(input)];
   if (writtenSurge.maxSurge !== undefined || writtenSurge.maxUnavailable !== undefined) {

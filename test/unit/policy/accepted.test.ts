@@ -13,7 +13,7 @@ describe('an accepted risk', () => {
   it.each([
     [
       { risk: 'one-replicas' },
-      /^policy.yaml:3: accepted\[0\].risk: "one-replicas" is no known risk.*mean.*one-replica/,
+      /^policy.yaml:3: accepted\[0\].risk: "one-replicas" is not a known risk.*mean.*one-replica/,
     ],
     [{ risk: undefined }, /^policy.yaml:2: accepted\[0\].risk: is missing/],
     [{ reason: undefined }, /^policy.yaml:2: accepted\[0\].reason: is missing/],

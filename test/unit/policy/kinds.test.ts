@@ -48,7 +48,7 @@ describe('a declared kind', () => {
   it('can be matched by an override', () => {
     const overrides = [{ match: { kinds: ['WebApp', 'Rollout'] } }];
     expect(errorsOf({ overrides, kinds: [webApp] })).toEqual([]);
-    expect(errorsOf({ overrides })).toEqual([expect.stringContaining('"WebApp" is no known kind')]);
+    expect(errorsOf({ overrides })).toEqual([expect.stringContaining('"WebApp" is not a known kind')]);
   });
 
   it("may replace the Rollout's row, or share a name with a built-in kind", () => {

@@ -88,7 +88,7 @@ describe('a bad policy', () => {
       '    maxskew: 2',
     ].join('\n');
     expect(errorsOf(text)).toEqual([
-      'policy.yaml:2: overrides[0].match.kinds[0]: "deployment" is no known kind (did you mean Deployment?): it must be Deployment, DaemonSet, StatefulSet, Rollout or one declared under kinds',
+      'policy.yaml:2: overrides[0].match.kinds[0]: "deployment" is not a known kind (did you mean Deployment?): it must be Deployment, DaemonSet, StatefulSet, Rollout or one declared under kinds',
       'policy.yaml:4: overrides[0].shutdown.graceSeconds: 20 is out of range: it must be from 45 to 600 (preStop 5 + stop 10 + margin 15 + minDrain 15 = 45)',
       'policy.yaml:8: defaults.spread.zone: repeats the key at line 7: keep one',
       'policy.yaml:9: defaults.spread.maxskew: unknown key (did you mean maxSkew?): it must be maxSkew, hostname, zone, minReplicas or revisionLabel',
@@ -158,7 +158,7 @@ describe('a bad policy', () => {
     ['{ names: ["^web.*$"] }', '* and ? as the only wildcards'],
     ['{ namespaces: [*-prod] }', 'a glob that starts with * needs quotes'],
     ['{ namespaces: [!kube-system ] }', 'a value that starts with ! needs quotes'],
-    ['{ kinds: [Job] }', '"Job" is no known kind'],
+    ['{ kinds: [Job] }', '"Job" is not a known kind'],
     ['{ labels: { version: 1.10 } }', 'put it in quotes'],
     ['{ labels: { app: "web-*" } }', 'with no wildcard'],
     ['{ labels: { matchLabels: a } }', 'a map of labels'],
