@@ -1,6 +1,8 @@
-/** The files that a command line names. */
-import { readdir, realpath, stat } from 'node:fs/promises';
+/** Finds manifest files: those that a command line names, and those that lie around them. */
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { decode } from '../workload/file-text.ts';
+import { LIMITS } from './kubectl-yaml.ts';
 
 export const STDIN_PATH = '-';
 
@@ -11,48 +13,56 @@ interface FoundFile {
 }
 
 /** kustomize also takes its file with no ending, and an overlay may be nothing else. */
-export const MANIFEST_NAME = /\.(?:ya?ml|json)$|^Kustomization$/i;
+const MANIFEST_NAME = /\.(?:ya?ml|json)$|^Kustomization$/i;
 
-/** In the order given, folders by name and to any depth. A file that is reached twice comes once. */
-export async function* findFiles(paths: readonly string[]): AsyncGenerator<FoundFile> {
+/** In the order given. A file that is reached twice comes once. */
+export function* findFiles(paths: readonly string[]): Generator<FoundFile> {
   const seen = new Set<string>();
-  for (const path of paths) {
-    for await (const file of expand(path)) {
-      const identity = file.path === STDIN_PATH ? file.path : await realpath(file.path).catch(() => file.path);
-      if (!seen.has(identity)) yield file;
-      seen.add(identity);
-    }
+  for (const file of paths.flatMap(filesAt)) {
+    const identity = file.path === STDIN_PATH ? file.path : realPath(file.path);
+    if (!seen.has(identity)) yield file;
+    seen.add(identity);
   }
 }
 
-async function* expand(path: string): AsyncGenerator<FoundFile> {
-  if (path === STDIN_PATH || !(await stat(path).catch(() => undefined))?.isDirectory()) {
-    yield { path };
-    return;
-  }
-  let found = false;
-  for await (const file of walk(path)) {
-    found = true;
-    yield file;
-  }
-  if (!found) yield { path, error: new Error('this folder has no .yaml, .yml or .json files') };
+function filesAt(path: string): FoundFile[] {
+  if (path === STDIN_PATH || !statOf(path)?.isDirectory()) return [{ path }];
+  const found = [...manifestsUnder(path, (name) => name.startsWith('.'))];
+  return found.length > 0 ? found : [{ path, error: new Error('this folder has no .yaml, .yml or .json files') }];
 }
 
-/** Links to folders are not followed, so there are no cycles. Pipes and devices are read only when named. */
-async function* walk(folder: string): AsyncGenerator<FoundFile> {
+/** By name and to any depth. Links to folders are not followed, so there are no cycles. */
+export function* manifestsUnder(folder: string, isSkipped: (name: string) => boolean): Generator<FoundFile> {
   try {
-    const entries = await readdir(folder, { withFileTypes: true });
+    const entries = readdirSync(folder, { withFileTypes: true });
     for (const entry of entries.sort((left, right) => (left.name < right.name ? -1 : 1))) {
-      if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+      if (entry.name === 'node_modules' || isSkipped(entry.name)) continue;
       const path = join(folder, entry.name);
-      if (entry.isDirectory()) yield* walk(path);
-      else if (MANIFEST_NAME.test(entry.name) && (entry.isFile() || (await isFileOrBrokenLink(path)))) yield { path };
+      if (entry.isDirectory()) yield* manifestsUnder(path, isSkipped);
+      else if (MANIFEST_NAME.test(entry.name) && (entry.isFile() || isFileOrBrokenLink(path))) yield { path };
     }
   } catch (error) {
     yield { path: folder, error };
   }
 }
 
-async function isFileOrBrokenLink(path: string): Promise<boolean> {
-  return (await stat(path).catch(() => undefined))?.isFile() ?? true;
+/** Pipes and devices are read only when they are named. */
+const isFileOrBrokenLink = (path: string): boolean => statOf(path)?.isFile() ?? true;
+
+export const statOf = (path: string) => orUndefined(() => statSync(path, { throwIfNoEntry: false }));
+export const realPath = (path: string): string => orUndefined(() => realpathSync.native(path)) ?? path;
+
+/** For a file that the user did not name: one that is missing, too large or not text is no error. */
+export function textOfFile(path: string): string | undefined {
+  const stats = statOf(path);
+  const bytes = stats?.isFile() && stats.size <= LIMITS.fileBytes && orUndefined(() => readFileSync(path));
+  return bytes ? decode(bytes)?.text : undefined;
+}
+
+function orUndefined<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }

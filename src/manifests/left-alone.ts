@@ -1,4 +1,5 @@
 /** Files hold things that never reach a webhook as they stand: patches, templates, sealed files, and slips. */
+import { dirname } from 'node:path';
 import { neighbourResourceOf } from '../model/state/neighbours.ts';
 import type { Policy } from '../policy/policy.ts';
 import { getIn, isObject, type JsonObject } from '../workload/json.ts';
@@ -36,24 +37,25 @@ export class LeftAlone {
     const followed = objects
       .map(({ object }) => object)
       .filter((one) => findKind(kinds, one) || neighbourResourceOf(one));
-    this.#note(file, followed);
+    if (name !== STDIN_NAME) this.#workloads.set(name, followed);
+    this.#notePatchers(file);
     return objects.filter(({ object }) => findKind(kinds, object) || whyNoWorkload(object, kinds));
   }
 
   /** It follows the workloads' neighbours too. */
   get tree(): KustomizeTree {
     if (!this.#tree) {
-      for (const file of patchersAround([...this.#workloads.keys()])) this.#note(file, []);
-      this.#tree = new KustomizeTree(this.#workloads, this.#deployers);
+      const inputs = [...this.#workloads.keys()];
+      const { files, folders } = patchersAround(inputs);
+      for (const file of files) this.#notePatchers(file);
+      this.#tree = new KustomizeTree(this.#workloads, this.#deployers, [...inputs.map(dirname), ...folders]);
     }
     return this.#tree;
   }
 
-  /** Notes how a file may patch others, and which of its own objects to follow. */
-  #note({ name, text, objects }: ManifestFile, followed: KubeObject[]): void {
+  #notePatchers({ name, text, objects }: ManifestFile): void {
     for (const target of yttOverlayTargets(text)) this.#overlays.push({ file: name, target });
     if (name === STDIN_NAME) return;
-    this.#workloads.set(name, followed);
     for (const { object } of objects) if (isDeployer(object)) this.#deployers.push([name, object]);
   }
 

@@ -25,7 +25,7 @@ export async function* readManifests(
   paths: readonly string[],
   stdin: () => Readable = () => process.stdin,
 ): AsyncGenerator<ManifestFile> {
-  for await (const { path, error } of findFiles(paths.length > 0 ? paths : [STDIN_PATH])) {
+  for (const { path, error } of findFiles(paths.length > 0 ? paths : [STDIN_PATH])) {
     if (error) yield refused(path, describeSystemError(error));
     else if (path === STDIN_PATH) yield await readStream(STDIN_NAME, stdin()).catch(unreadable(STDIN_NAME));
     else yield await readPath(path).catch(unreadable(path));

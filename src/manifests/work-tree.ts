@@ -1,43 +1,43 @@
 /** The files outside the input that may patch it. A base does not name its overlays, so its git work tree is searched. */
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { decode } from '../workload/file-text.ts';
-import { MANIFEST_NAME } from './files.ts';
+import { manifestsUnder, realPath, textOfFile } from './files.ts';
 import { KUSTOMIZATION_FILES } from './kustomize/tree.ts';
-import { orUndefined, readSmallFile, realPath } from './probe.ts';
 import { type ManifestFile, manifestFileOf } from './read.ts';
 
-/** Hidden folders are searched, since manifests may live in one such as `.deploy`. */
-const NOT_SEARCHED = ['.git', 'node_modules'];
-/** Flux's Kustomization, Argo CD's Application, or a ytt overlay. Most files have none, and need not be parsed. */
-const MAY_PATCH = /kustomize\.toolkit\.fluxcd\.io|argoproj\.io\/v|#@overlay\/match /;
+interface Patchers {
+  /** Those that hold a kustomization. */
+  readonly folders: string[];
+  /** Those that may hold a ytt overlay, or a Flux Kustomization or an Argo CD Application that patches. */
+  readonly files: ManifestFile[];
+}
 
-/** Kustomizations, and what else may patch, from each work tree that holds one of `inputs`. */
-export function* patchersAround(inputs: readonly string[]): Generator<ManifestFile> {
+/** Most files fail this test, and need not be parsed. */
+const mayPatch = (text: string): boolean =>
+  text.includes('#@overlay/match ') ||
+  (/kustomize\.toolkit\.fluxcd\.io|argoproj\.io\/v/.test(text) && /patches|components/.test(text));
+
+/** From each work tree that holds one of `inputs`. */
+export function patchersAround(inputs: readonly string[]): Patchers {
   const given = new Set(inputs.map(realPath));
-  const folders = new Set([...given].map(dirname));
-  for (const top of new Set([...folders].flatMap((folder) => workTreeOf(folder) ?? []))) {
-    for (const path of manifestsUnder(top)) {
-      const bytes = given.has(realPath(path)) ? undefined : readSmallFile(path);
-      if (bytes && (KUSTOMIZATION_FILES.includes(basename(path)) || MAY_PATCH.test(decode(bytes)?.text ?? ''))) {
-        yield manifestFileOf(relative('.', path), bytes);
+  const tops = new Set([...new Set([...given].map(dirname))].flatMap((folder) => workTreeOf(folder) ?? []));
+  const found: Patchers = { folders: [], files: [] };
+  for (const top of tops) {
+    // Hidden folders are searched, since manifests may live in one such as `.deploy`.
+    for (const { path } of manifestsUnder(top, (name) => name === '.git')) {
+      if (given.has(path)) continue;
+      if (KUSTOMIZATION_FILES.includes(basename(path))) found.folders.push(dirname(relative('.', path)));
+      const text = textOfFile(path) ?? '';
+      if (mayPatch(text) && !given.has(realPath(path))) {
+        found.files.push(manifestFileOf(relative('.', path), Buffer.from(text)));
       }
     }
   }
+  return found;
 }
 
 /** `.git` is a file in a linked work tree or a submodule. git itself is not run: it may be absent, or distrust the folder. */
 function workTreeOf(folder: string): string | undefined {
   if (existsSync(join(folder, '.git'))) return folder;
   return dirname(folder) === folder ? undefined : workTreeOf(dirname(folder));
-}
-
-/** Links to folders are not followed, so there are no cycles. */
-function* manifestsUnder(folder: string): Generator<string> {
-  const entries = orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  for (const entry of entries.sort((left, right) => (left.name < right.name ? -1 : 1))) {
-    if (NOT_SEARCHED.includes(entry.name)) continue;
-    if (entry.isDirectory()) yield* manifestsUnder(join(folder, entry.name));
-    else if (MANIFEST_NAME.test(entry.name)) yield join(folder, entry.name);
-  }
 }

@@ -8,8 +8,7 @@ import { getIn, groupBy, isObject, type JsonObject } from '../../workload/json.t
 import { ANNOTATIONS } from '../../workload/names.ts';
 import type { KubeObject } from '../../workload/types.ts';
 import { parseDocuments } from '../documents.ts';
-import { readSmallFile, realPath, statOf } from '../probe.ts';
-import { manifestFileOf } from '../read.ts';
+import { realPath, statOf, textOfFile } from '../files.ts';
 import { EVERYTHING, type Resource, renamed, resourceOf, selects, targetOf } from './targets.ts';
 
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
@@ -54,10 +53,14 @@ export class KustomizeTree {
   readonly #workloads = new Map<string, Resource[]>();
   readonly #built = new Map<string, readonly Resource[]>();
 
-  /** `workloads` holds each file whose folder is to be built. `deployers` are the objects that may deploy a folder, as Flux's do. */
-  constructor(workloads: ReadonlyMap<string, readonly KubeObject[]>, deployers: readonly [string, KubeObject][]) {
+  /** `workloads` and `deployers` are by file. Each of `folders` is built, if it has a kustomization. */
+  constructor(
+    workloads: ReadonlyMap<string, readonly KubeObject[]>,
+    deployers: readonly [string, KubeObject][],
+    folders: readonly string[],
+  ) {
     for (const [file, objects] of workloads) this.#workloads.set(realPath(file), objects.map(resourceOf));
-    for (const folder of new Set([...workloads.keys()].map(dirname))) this.#build(folder);
+    for (const folder of new Set(folders)) this.#build(folder);
     for (const [file, object] of deployers) this.#deploy(file, object);
   }
 
@@ -101,17 +104,19 @@ export class KustomizeTree {
     return resources;
   }
 
-  #transform(kustomization: Kustomization, before: readonly Resource[]): readonly Resource[] {
-    const { body, folder, file } = kustomization;
+  #transform({ body, folder, file }: Kustomization, before: readonly Resource[]): readonly Resource[] {
+    const patches = [body.patches, body.patchesStrategicMerge, body.patchesJson6902].flatMap(listOf);
+    for (const path of pathsIn(folder, patches.map(sourceOf))) this.#patchFiles.set(realPath(path), file);
+    // Most kustomizations of a work tree build nothing of the input, so their patches need not be read.
+    if (before.length === 0) return before;
+
     const labels = [body.commonLabels, ...listOf(body.labels).map((entry) => getIn(entry, ['pairs']))];
     const keys = [...labels, body.commonAnnotations].flatMap(keysOf);
     const resources = before.map((one) =>
       renamed({ ...one, setKeys: [...one.setKeys, ...keys] }, body.namePrefix, body.nameSuffix),
     );
     const targets = [
-      ...[body.patches, body.patchesStrategicMerge, body.patchesJson6902]
-        .flatMap(listOf)
-        .flatMap((patch) => this.#targetsOfPatch(kustomization, patch)),
+      ...patches.flatMap((patch) => targetsOfPatch(folder, patch)),
       ...listOf(body.replacements).flatMap((replacement) => targetsOfReplacement(folder, replacement)),
       ...(keys.some((key) => STEERING_ANNOTATIONS.includes(key) || mayFixAddress(key)) ? [EVERYTHING] : []),
     ];
@@ -124,15 +129,7 @@ export class KustomizeTree {
     return resources;
   }
 
-  /** A plain string is a path, or the patch itself. */
-  #targetsOfPatch({ folder, file }: Kustomization, entry: unknown): unknown[] {
-    const source = isObject(entry) ? entry.path || entry.patch : entry;
-    for (const path of pathsIn(folder, [source])) this.#patchFiles.set(realPath(path), file);
-    if (isObject(entry) && isObject(entry.target)) return [entry.target];
-    return source ? (documentsOf(folder, source)?.flatMap(itemsOf).map(targetOf) ?? [EVERYTHING]) : [];
-  }
-
-  /** Flux and Argo CD patch a folder, which they name from the top of the repository. */
+  /** A deployer names its folder from the top of the repository. */
   #deploy(file: string, { spec }: KubeObject): void {
     for (const source of [spec, getIn(spec, ['source']), ...listOf(getIn(spec, ['sources']))].filter(isObject)) {
       const body = isObject(source.kustomize) ? source.kustomize : source;
@@ -152,11 +149,13 @@ export class KustomizeTree {
 export const typeOf = ({ apiVersion, kind }: KubeObject): string =>
   `${typeof apiVersion === 'string' && apiVersion.split('/')[0]} ${kind}`;
 
+/** Flux's Kustomization and Argo CD's Application deploy a folder, and may patch it. */
 export function isDeployer(object: KubeObject): boolean {
   return ['kustomize.toolkit.fluxcd.io Kustomization', 'argoproj.io Application'].includes(typeOf(object));
 }
 
 function kustomizationIn(folder: string): Kustomization | undefined {
+  if (!statOf(folder)?.isDirectory()) return undefined;
   const name = KUSTOMIZATION_FILES.find((each) => statOf(join(folder, each))?.isFile());
   const body = name && documentsOf(folder, name)?.find(isObject);
   return body ? { file: join(folder, name), folder, body } : undefined;
@@ -178,6 +177,15 @@ function asKustomization(config: unknown): JsonObject {
   if (config.apiVersion === POLICY_API_VERSION) return {};
   const isKnown = config.apiVersion === 'builtin' && Object.hasOwn(TRANSFORMERS, String(config.kind));
   return (isKnown && TRANSFORMERS[String(config.kind)]?.(config)) || PATCHES_EVERYTHING;
+}
+
+/** The path of a patch, or the patch itself. */
+const sourceOf = (entry: unknown): unknown => (isObject(entry) ? entry.path || entry.patch : entry);
+
+function targetsOfPatch(folder: string, entry: unknown): unknown[] {
+  if (isObject(entry) && isObject(entry.target)) return [entry.target];
+  const source = sourceOf(entry);
+  return source ? (documentsOf(folder, source)?.flatMap(itemsOf).map(targetOf) ?? [EVERYTHING]) : [];
 }
 
 function targetsOfReplacement(folder: string, entry: unknown): unknown[] {
@@ -203,15 +211,11 @@ const itemsOf = (document: unknown): unknown[] =>
 /** Of a file, or of YAML that is written in place of a path. Undefined when it cannot be read. */
 function documentsOf(folder: string, source: unknown): unknown[] | undefined {
   const [path] = pathsIn(folder, [source]);
-  const parsed = path ? parsedFile(path) : parseDocuments(String(source));
-  const values = parsed?.documents.map(({ root }) => root.value).filter((value) => value !== null);
-  const isWhole = parsed && ('faults' in parsed ? parsed.faults : parsed.problems).length === 0;
-  return isWhole && values?.every((value) => typeof value === 'object') ? values : undefined;
-}
-
-function parsedFile(path: string) {
-  const bytes = readSmallFile(path);
-  return bytes && manifestFileOf(path, bytes);
+  const text = path ? textOfFile(path) : String(source);
+  if (text === undefined) return undefined;
+  const { documents, faults } = parseDocuments(text);
+  const values = documents.map(({ root }) => root.value).filter((value) => value !== null);
+  return faults.length === 0 && values.every((value) => typeof value === 'object') ? values : undefined;
 }
 
 /** Those that exist. A remote base is none of the input, and is never fetched. */
