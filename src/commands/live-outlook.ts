@@ -1,43 +1,43 @@
-/** The outlook of a workload in a cluster, for `audit`, `explain`, `adopt` and `revert`. */
+/** What the outlook needs to know of a workload, for `audit`, `explain`, `adopt` and `revert`. */
+
+import { readClusterState } from '../cluster/read-state.ts';
 import type { Session } from '../cluster/session.ts';
 import type { LiveWorkload } from '../cluster/workloads.ts';
 import type { Decision } from '../engine/decision.ts';
 import { workloadKey } from '../model/owner.ts';
 import type { ClusterState } from '../model/state/cluster.ts';
 import { isActive } from '../model/state/pod.ts';
+import { reportedName } from '../outlook/acceptance.ts';
 import { type WeighedFinding, weigh } from '../outlook/gains.ts';
-import { NodeDrains, outlookOf, type WorkloadOutlook } from '../outlook/outlook.ts';
-import { type OutlookRequest, type Profile, profileOf } from '../outlook/profile.ts';
+import type { OutlookRequest } from '../outlook/profile.ts';
+import { progressOn } from '../terminal/progress.ts';
 
-export interface Appraisal {
-  readonly request: OutlookRequest;
-  readonly profile: Profile | undefined;
-  readonly findings: readonly WeighedFinding[];
+/** Reading a large cluster's pods takes a while, so a terminal is shown how far it is. */
+export async function readState(session: Session): Promise<ClusterState> {
+  const progress = progressOn(process.stderr);
+  return (await readClusterState(session, progress.count).finally(progress.clear)).state;
 }
 
-export function appraise(
+export function outlookRequest(
   { facts, policy, modeOf, policySource }: Session,
   cluster: ClusterState,
-  { object, served: { kind }, namespace, name }: LiveWorkload,
+  { object, served, namespace, name }: LiveWorkload,
   decision: Decision,
-  when: Partial<Pick<OutlookRequest, 'isRehearsed' | 'isNow' | 'now'>> = {},
-): Appraisal {
-  const pods = cluster.podsOf(workloadKey(namespace, kind.kind, name)).filter(isActive);
+): OutlookRequest {
+  const pods = cluster.podsOf(workloadKey(namespace, served.kind.kind, name)).filter(isActive);
   const mode = modeOf(namespace);
   const reach = {
     isEnforced: mode === 'enforce',
     isOutOfReach: mode === 'withdraw' || mode === 'excluded',
     isInstalled: policySource === 'installed',
   };
-  const request = { object, decision, namespace, facts, cluster, pods, policy, now: Date.now(), ...reach, ...when };
-  return {
-    request,
-    profile: profileOf(request),
-    findings: weigh(decision.findings, object, kind, cluster.autoscalerOf(namespace, kind.kind, name)),
-  };
+  return { object, decision, namespace, facts, cluster, pods, policy, now: Date.now(), ...reach };
 }
 
-/** For a command about one workload. The others on its nodes are taken to replace their pods, and no more. */
-export function outlookAlone(cluster: ClusterState, profile: Profile | undefined): WorkloadOutlook | undefined {
-  return profile && outlookOf(profile, new NodeDrains(cluster, new Map([[profile.key, profile]])).of);
+/** The decision's findings, with the idle ones marked. */
+export function weighedFindings({ object, decision, namespace, cluster }: OutlookRequest): readonly WeighedFinding[] {
+  const { kind, findings } = decision;
+  return kind
+    ? weigh(findings, object, kind, cluster.autoscalerOf(namespace, kind.kind, reportedName(object)))
+    : findings;
 }

@@ -1,14 +1,15 @@
 /** Files hold things that never reach a webhook as they stand: patches, templates, sealed files, and slips. */
+
 import { dirname } from 'node:path';
 import { neighbourResourceOf } from '../model/state/neighbours.ts';
 import type { Policy } from '../policy/policy.ts';
-import { getIn, isObject, type JsonObject } from '../workload/json.ts';
+import { getIn, isObject, type JsonObject, listAt } from '../workload/json.ts';
 import { findKind, isValidated, type Kind } from '../workload/kinds.ts';
 import type { KubeObject } from '../workload/types.ts';
-import type { KeyPath } from '../workload/yaml/tree.ts';
+import { UNRENDERED_TEMPLATE } from './documents.ts';
 import { resourceOf, selects } from './kustomize/targets.ts';
 import { isDeployer, KustomizeTree } from './kustomize/tree.ts';
-import type { Manifest } from './manifest.ts';
+import type { Manifest, Problem } from './manifest.ts';
 import { type ManifestFile, STDIN_NAME } from './read.ts';
 import { whyUnfinished } from './unknowns.ts';
 import { patchersAround } from './work-tree.ts';
@@ -29,8 +30,7 @@ export class LeftAlone {
     this.#policy = policy;
   }
 
-  /** Gives the objects that are workloads, or seem meant as one. */
-  add(file: ManifestFile): Manifest[] {
+  add(file: ManifestFile): void {
     const { name, documents, objects } = file;
     const { kinds } = this.#policy;
     if (documents.some(({ root }) => getIn(root.value, ['sops']) !== undefined)) this.#sealed.add(name);
@@ -39,7 +39,6 @@ export class LeftAlone {
       .filter((one) => findKind(kinds, one) || neighbourResourceOf(one));
     if (name !== STDIN_NAME) this.#workloads.set(name, followed);
     this.#notePatchers(file);
-    return objects.filter(({ object }) => findKind(kinds, object) || whyNoWorkload(object, kinds));
   }
 
   /** It follows the workloads' neighbours too. */
@@ -93,6 +92,9 @@ function whyPartial(object: KubeObject, kind: Kind): string | undefined {
   return lacksImage ? `a container has no image, ${PATCH}` : undefined;
 }
 
+export const isMeantAsWorkload = (object: KubeObject, kinds: readonly Kind[]): boolean =>
+  findKind(kinds, object) !== undefined || whyNoWorkload(object, kinds) !== undefined;
+
 /** A slip in `kind` or `apiVersion` would otherwise pass in silence. */
 function whyNoWorkload({ apiVersion, kind = '' }: KubeObject, kinds: readonly Kind[]): string | undefined {
   if (kind.startsWith('ENC[')) return SEALED;
@@ -109,14 +111,19 @@ function whyNoWorkload({ apiVersion, kind = '' }: KubeObject, kinds: readonly Ki
 }
 
 /** Quoted or inside a word, `{{` is valid YAML. In these fields it is never valid Kubernetes. */
-export function templatedPath(object: KubeObject, kind: Kind): KeyPath | undefined {
+export function unrenderedTemplate(
+  file: string,
+  { object, lineOf }: Manifest,
+  kinds: readonly Kind[],
+): Problem | undefined {
+  const kind = findKind(kinds, object);
+  if (!kind) return undefined;
   const containers = [...kind.template, 'spec', 'containers'];
-  const listed = getIn(object, containers);
-  const image = Array.isArray(listed) ? listed.findIndex((item) => hasBraces(getIn(item, ['image']))) : -1;
+  const image = listAt(object, containers).findIndex((item) => hasBraces(getIn(item, ['image'])));
   const fields = [['metadata', 'name'], ['metadata', 'namespace'], ['metadata', 'labels'], kind.selector];
-  return (
-    fields.find((path) => hasBraces(getIn(object, path))) ?? (image < 0 ? undefined : [...containers, image, 'image'])
-  );
+  const path =
+    fields.find((field) => hasBraces(getIn(object, field))) ?? (image >= 0 && [...containers, image, 'image']);
+  return path ? { file, line: lineOf(path), message: UNRENDERED_TEMPLATE } : undefined;
 }
 
 function hasBraces(value: unknown): boolean {

@@ -1,5 +1,7 @@
 /** A workload's changes as a YAML diff whose only context is the keys that lead to each one. */
-import { blockLines } from '../manifests/edit/print.ts';
+
+import { blockLines, printLeaf } from '../manifests/edit/print.ts';
+import { DEFAULT_STYLE } from '../manifests/edit/style.ts';
 import type { Change, PathStep } from './changes.ts';
 
 export interface SignedLine {
@@ -8,8 +10,6 @@ export interface SignedLine {
 }
 
 const INDENT = '  ';
-const STYLE = { mapIndent: 2, listIndent: 2, itemIndent: 2 };
-const PLAIN_WORD = /^(?!(?:y|n|yes|no|on|off|true|false|null|e-?\d+)$)(?:[a-z][\w./-]*|\d+[%s])$/i;
 
 export function diffLines(changes: readonly Change[]): SignedLine[] {
   const lines: SignedLine[] = [];
@@ -24,7 +24,7 @@ export function diffLines(changes: readonly Change[]): SignedLine[] {
     for (const [sign, value] of [['-', from] as const, ['+', to] as const]) {
       if (value === undefined) continue;
       // The yaml library would do, but on 10,000 workloads it takes longer than all the rest of the audit.
-      const block = blockLines([[isEntry ? undefined : String(path.at(-1)), value]], STYLE, inline);
+      const block = blockLines([[isEntry ? undefined : String(path.at(-1)), value]], DEFAULT_STYLE);
       for (const text of block) lines.push({ sign, text: indent + text });
     }
   }
@@ -32,9 +32,5 @@ export function diffLines(changes: readonly Change[]): SignedLine[] {
 }
 
 function heading(step: PathStep, depth: number): string {
-  return INDENT.repeat(depth) + (typeof step === 'string' ? `${inline(step)}:` : `- name: ${inline(step.name)}`);
-}
-
-function inline(value: unknown): string {
-  return typeof value === 'string' && PLAIN_WORD.test(value) ? value : JSON.stringify(value);
+  return INDENT.repeat(depth) + (typeof step === 'string' ? `${printLeaf(step)}:` : `- name: ${printLeaf(step.name)}`);
 }

@@ -87,8 +87,7 @@ export interface RehearsalReport extends Omit<Rehearsal, 'affected' | 'drains'> 
   readonly connection: readonly string[];
 }
 
-export interface Report {
-  readonly toolVersion: string;
+export interface Audit {
   readonly source: 'files' | 'cluster';
   /** What was audited, in a few words: the paths, or the context and its namespaces. */
   readonly subject: string;
@@ -100,4 +99,8 @@ export interface Report {
   readonly notes: readonly string[];
   readonly workloads: readonly WorkloadReport[];
   readonly gaps: readonly Gap[];
+}
+
+export interface Report extends Audit {
+  readonly toolVersion: string;
 }

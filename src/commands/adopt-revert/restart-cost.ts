@@ -1,14 +1,15 @@
 /** What the roll that a write starts would cost, and when that is a reason to pass the workload over. */
-import type { ClusterReading } from '../../cluster/read-state.ts';
+
 import type { Session } from '../../cluster/session.ts';
 import { decideLive, type LiveWorkload, workloadOf } from '../../cluster/workloads.ts';
+import type { ClusterState } from '../../model/state/cluster.ts';
 import { gainsNothing } from '../../outlook/gains.ts';
 import { outlookOf } from '../../outlook/outlook.ts';
+import { profileOf } from '../../outlook/profile.ts';
 import type { Risk } from '../../outlook/risks.ts';
 import { getIn, setIn } from '../../workload/json.ts';
 import type { KubeObject } from '../../workload/types.ts';
-import { appraise } from '../live-outlook.ts';
-import { readWithProgress } from '../read-cluster.ts';
+import { outlookRequest, readState, weighedFindings } from '../live-outlook.ts';
 import type { Operation } from './operation.ts';
 
 export interface Restart {
@@ -35,13 +36,14 @@ const isDanger = ({ event, outlook }: Risk): boolean =>
 
 /** The neighbours are read once, and only when something would restart. */
 export function restartJudge(session: Session, { mode }: Operation): (restart: Restart) => Promise<RestartCost> {
-  let reading: Promise<ClusterReading> | undefined;
+  let reading: Promise<ClusterState> | undefined;
   async function judge(workload: LiveWorkload, result: KubeObject): Promise<RestartCost> {
-    reading ??= readWithProgress(session);
+    reading ??= readState(session);
     const decision = { ...decideLive(session, workload, mode), result };
-    const { profile, findings } = appraise(session, (await reading).state, workload, decision, { isNow: true });
+    const request = outlookRequest(session, await reading, workload, decision);
+    const profile = profileOf({ ...request, isNow: true });
     const dangers = profile ? outlookOf(profile).risks.filter(isDanger) : [];
-    return { dangers, gainsNothing: mode === 'enforce' && gainsNothing(findings) };
+    return { dangers, gainsNothing: mode === 'enforce' && gainsNothing(weighedFindings(request)) };
   }
 
   /** It rolls to the lender's template by its own strategy and replica count. */

@@ -54,7 +54,8 @@ export function readNeighbours(
   for (const { file, manifest } of found) {
     const { object, line } = manifest;
     const namespace = namespaceOf(object, fallback);
-    const resource = neighbourResourceOf(object) as NeighbourResource;
+    const resource = neighbourResourceOf(object);
+    if (!resource) continue;
     const fault = whyUnsettled(file, object, namespace) ?? add(resource, object, namespace);
     if (!fault) continue;
     cluster.deny(resource === 'scaledobjects' ? 'horizontalpodautoscalers' : resource, namespace);

@@ -1,25 +1,39 @@
 /** The flags of `audit`. */
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DRAINERS, type Drainer } from '../../model/drain/plan.ts';
 import { OUTLOOKS, type Outlook } from '../../outlook/risks.ts';
 import { FORMATS, type Format } from '../../report/write.ts';
 import { UserError } from '../../workload/user-error.ts';
 import { oneOf } from '../../workload/wording.ts';
-import { addClusterFlags, addFileFactFlags, type ClusterFlags, type FactFlags } from '../flags.ts';
+import {
+  addClusterFlags,
+  addFileFactFlags,
+  type ClusterFlags,
+  type FactFlags,
+  numberFrom,
+  repeatable,
+} from '../flags.ts';
 import { FAIL_LEVELS, type FailLevel } from './gates.ts';
-import { addRehearsalFlags, checkRehearsalFlags, type RehearsalFlags } from './rehearsal-flags.ts';
 
-export interface AuditFlags extends ClusterFlags, FactFlags, RehearsalFlags {
+export interface AuditFlags extends ClusterFlags, FactFlags {
   readonly cluster?: boolean;
   readonly format: Format;
   readonly failOn: FailLevel;
   readonly failOnOutlook?: readonly Outlook[];
   readonly verbose?: boolean;
+  readonly node?: readonly string[];
+  readonly pool?: string;
+  readonly atOnce: number;
+  readonly spare: number;
+  readonly drainer: Drainer;
   readonly stalledAfter: number;
 }
 
 /** Long enough for a slow image pull, and half of a Deployment's default progress deadline. */
 const STALLED_AFTER_SECONDS = 300;
+/** The most that Kubernetes supports in one cluster. */
+const MOST_NODES = 5000;
 const CLUSTER_ONLY_FLAGS = [
   '--all-namespaces',
   '--kubeconfig',
@@ -54,6 +68,18 @@ function parseOutlooks(text: string): Outlook[] {
   const outlooks = failing.filter((outlook) => words.includes(outlook));
   if (outlooks.length === new Set(words).size) return outlooks;
   throw new InvalidArgumentError(`Name one or more of ${oneOf(failing)}, with commas between.`);
+}
+
+function withNode(name: string, earlier: readonly string[] = []): string[] {
+  if (!/^[^\s,]+$/.test(name) || name.startsWith('-'))
+    throw new InvalidArgumentError('Name one node, and repeat the flag for more.');
+  return [...new Set([...earlier, name])];
+}
+
+/** An empty one, as from an unset shell variable, would select every node. */
+function parsePool(selector: string): string {
+  if (selector.trim() !== '') return selector;
+  throw new InvalidArgumentError("Give a selector of the nodes' labels, such as pool=blue.");
 }
 
 export function auditCommand(program: Command): Command {
@@ -93,18 +119,44 @@ export function auditCommand(program: Command): Command {
     .addHelpText('after', EXAMPLES);
 }
 
-export function checkSource(command: Command, paths: readonly string[], flags: AuditFlags): void {
-  checkRehearsalFlags(command, flags);
+export function checkFlags(command: Command, paths: readonly string[], flags: AuditFlags): void {
+  const isGiven = (name: string): boolean => command.getOptionValueSource(name) === 'cli';
+  if (isGiven('atOnce') && flags.pool === undefined)
+    throw new UserError('--at-once needs --pool. The nodes that --node names are all drained together.');
+  const stray = (['spare', 'drainer'] as const).find(isGiven);
+  if (stray && !isRehearsal(flags)) throw new UserError(`--${stray} is for a rehearsal: add --node or --pool.`);
   if (flags.cluster) {
     if (paths.length > 0) throw new UserError('Give either paths or --cluster, not both. To pick a namespace, use -n.');
     return;
   }
-  const stray = command.options.find(
-    (option) =>
-      CLUSTER_ONLY_FLAGS.includes(option.long ?? '') && command.getOptionValueSource(option.attributeName()) === 'cli',
+  const clusterOnly = command.options.find(
+    (option) => CLUSTER_ONLY_FLAGS.includes(option.long ?? '') && isGiven(option.attributeName()),
   );
-  if (stray) throw new UserError(`${stray.long} is for a live cluster: add --cluster.`);
+  if (clusterOnly) throw new UserError(`${clusterOnly.long} is for a live cluster: add --cluster.`);
   if (paths.length === 0 && process.stdin.isTTY) {
     throw new UserError('Nothing to audit: name files or folders, pipe manifests in, or add --cluster.');
   }
 }
+
+function addRehearsalFlags(command: Command): Command {
+  const node = new Option('--node <name>', 'with --cluster, rehearse a drain of this node, which stays out');
+  return command
+    .addOption(repeatable(node, withNode))
+    .addOption(
+      new Option('--pool <selector>', 'with --cluster, rehearse an upgrade of the nodes with these labels')
+        .argParser(parsePool)
+        .conflicts('node'),
+    )
+    .option('--at-once <nodes>', 'how many nodes of the pool are drained at a time', numberFrom(1, MOST_NODES), 1)
+    .option('--spare <nodes>', 'empty nodes, like those drained, that are added first', numberFrom(0, MOST_NODES), 0)
+    .addOption(new Option('--drainer <name>', 'whose rules the drain follows').choices(DRAINERS).default('kubectl'));
+}
+
+export const isRehearsal = ({ node, pool }: AuditFlags): boolean => node !== undefined || pool !== undefined;
+
+/** Checking a remedy's patches takes time, which the other formats are spared. */
+export const showsPatches = ({ format }: AuditFlags): boolean => ['json', 'markdown'].includes(format);
+
+/** They are most of what a workload's entry holds, so a cluster's are kept only for a format that shows them. */
+export const showsChanges = ({ format, verbose }: AuditFlags): boolean =>
+  format === 'table' ? verbose === true : ['json', 'html'].includes(format);

@@ -1,18 +1,19 @@
-/** What a rehearsal needs of a cluster beyond an audit: its nodes, and which workloads the user wants listed. */
+/** What a rehearsal needs of a cluster beyond an audit: its nodes, which workloads to list, and every right. */
+
 import { hasStatus, METADATA_LIST } from '../../cluster/client.ts';
 import { NODES, pathOf } from '../../cluster/discovery.ts';
 import type { Session } from '../../cluster/session.ts';
 import { listWorkloads, SelectorError } from '../../cluster/workloads.ts';
 import { workloadKey } from '../../model/owner.ts';
 import type { RehearsalRequest } from '../../outlook/rehearsal.ts';
-import { keyOf, type WorkloadReport } from '../../report/report.ts';
+import { type Gap, keyOf, type WorkloadReport } from '../../report/report.ts';
 import { listed, printable } from '../../terminal/text.ts';
 import { UserError } from '../../workload/user-error.ts';
-import type { ClusterFlags } from '../flags.ts';
-import type { RehearsalFlags } from './rehearsal-flags.ts';
+import type { ClusterContext } from './cluster-workload.ts';
+import type { AuditFlags } from './flags.ts';
 
 /** Throws a `UserError` for a node that does not exist, and for a selector that matches none. */
-export async function requestFrom(session: Session, flags: RehearsalFlags): Promise<RehearsalRequest> {
+export async function rehearsalRequest(session: Session, flags: AuditFlags): Promise<RehearsalRequest> {
   const { node: named = [], pool, atOnce, spare, drainer } = flags;
   const found = await listNodeNames(session, pool);
   const where = `in the cluster at ${session.client.server}`;
@@ -41,7 +42,7 @@ async function listNodeNames({ client }: Session, labelSelector: string | undefi
 /** A drain takes no notice of `-n` and `-l`, so in a rehearsal they only choose what is listed. */
 export async function listingFilter(
   session: Session,
-  { namespace, selector }: ClusterFlags,
+  { namespace, selector }: AuditFlags,
 ): Promise<(entry: WorkloadReport) => boolean> {
   const { namespaces, client } = session;
   if (namespace !== undefined && namespaces.complete && !namespaces.modes.has(namespace))
@@ -53,4 +54,22 @@ export async function listingFilter(
   for await (const found of listWorkloads(session, { selector, accept: METADATA_LIST, onDenied() {} }))
     selected.add(workloadKey(found.namespace, found.served.kind.kind, found.name));
   return (entry) => isInNamespace(entry) && selected.has(keyOf(entry));
+}
+
+/** Any pod may take the room or the budget that another needs, so whatever is unseen leaves the verdict open. */
+export function rehearsalGaps(
+  gaps: readonly Gap[],
+  unjudged: readonly string[],
+  { session, missingRights }: ClusterContext,
+): Gap[] {
+  const namespaces = !session.namespaces.complete && 'list namespaces';
+  const rights = [...missingRights, session.policyDenial, namespaces].filter(Boolean);
+  const all = [...gaps];
+  if (rights.length > 0)
+    all.push({ reason: 'denied', hidesWorkloads: false, message: `You may not ${rights.join(', or ')}.` });
+  if (unjudged.length > 0) {
+    const message = `The drain meets pods of ${listed(unjudged)}, whose controller could not be found or read.`;
+    all.push({ reason: 'skipped', hidesWorkloads: false, message });
+  }
+  return all.map((gap) => ({ ...gap, outlook: 'unknown' }));
 }

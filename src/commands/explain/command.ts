@@ -1,4 +1,5 @@
 /** `steadyroll explain`: reads one workload and prints the engine's view of it. */
+
 import type { Command } from 'commander';
 import { absentOn } from '../../cluster/client.ts';
 import { discoverKinds } from '../../cluster/discovery.ts';
@@ -8,12 +9,13 @@ import type { Session } from '../../cluster/session.ts';
 import { decideLive, type LiveWorkload } from '../../cluster/workloads.ts';
 import { fieldAuthors } from '../../engine/field-authors.ts';
 import type { ClusterState } from '../../model/state/cluster.ts';
+import { NodeDrains, outlookOf } from '../../outlook/outlook.ts';
+import { profileOf } from '../../outlook/profile.ts';
 import { coloursFor, printable, printLines } from '../../terminal/text.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
 import { UserError } from '../../workload/user-error.ts';
 import { addConnectionFlags, type ConnectionFlags } from '../flags.ts';
-import { appraise, outlookAlone } from '../live-outlook.ts';
-import { readWithProgress } from '../read-cluster.ts';
+import { outlookRequest, readState, weighedFindings } from '../live-outlook.ts';
 import { getWorkload, namesPod, parseReference, workloadOfPod, workloadTitle } from '../select.ts';
 import { sessionLines, withSession } from '../session.ts';
 import { type Explanation, explanationLines } from './text.ts';
@@ -45,7 +47,7 @@ async function runExplain(word: string, flags: ConnectionFlags): Promise<void> {
     const workload = await (pod ? workloadOfPod(session, served, pod) : getWorkload(session, served, reference));
     const colours = coloursFor(process.stdout);
     const explanation = {
-      ...explain(session, (await readWithProgress(session)).state, workload, pod),
+      ...explain(session, await readState(session), workload, pod),
       events: await ourEvents(session, workload),
     };
     const lines = [...sessionLines(session, colours), ...explanationLines(explanation, colours)];
@@ -64,20 +66,22 @@ async function ourEvents(
 
 function explain(
   session: Session,
-  around: ClusterState,
+  cluster: ClusterState,
   workload: LiveWorkload,
   pod: string | undefined,
 ): Omit<Explanation, 'events'> {
   const mode = session.modeOf(workload.namespace);
   try {
     const decision = decideLive(session, workload, mode === 'withdraw' ? 'withdraw' : 'enforce');
-    const { profile, findings } = appraise(session, around, workload, decision);
+    const request = outlookRequest(session, cluster, workload, decision);
+    const profile = profileOf(request);
     return {
       workload,
       pod,
       mode,
-      outlook: outlookAlone(around, profile),
-      decision: { ...decision, findings },
+      // The other workloads on its nodes are taken to replace their pods, and no more.
+      outlook: profile && outlookOf(profile, new NodeDrains(cluster, new Map([[profile.key, profile]])).of),
+      decision: { ...decision, findings: weighedFindings(request) },
       authors: fieldAuthors(workload.object, workload.served.kind, session.policy),
     };
   } catch (error) {

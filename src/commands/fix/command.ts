@@ -63,10 +63,7 @@ async function fix(paths: string[], flags: FixFlags): Promise<void> {
   const facts = factsFromFlags(flags);
   const policy = readPolicyFile(flags.policy);
   const { namespace, verbose = false } = flags;
-  const { changed, failed } = await runFix(
-    { paths, policy, facts, namespace, verbose, output: outputOf(flags) },
-    process,
-  );
+  const { changed, failed } = await runFix({ paths, policy, facts, namespace, verbose, output: outputOf(flags) });
   if (failed) process.exitCode = EXIT.badInput;
   else if (changed && flags.check) process.exitCode = EXIT.failed;
 }

@@ -1,7 +1,7 @@
 /** The changes as a list of patches, to paste into a kustomization or a Flux HelmRelease. */
 
 import { blockLines, flowValueLines, membersOf, Verbatim } from '../../manifests/edit/print.ts';
-import type { Style } from '../../manifests/edit/style.ts';
+import { DEFAULT_STYLE } from '../../manifests/edit/style.ts';
 import { patchesFor } from '../../manifests/kustomize/patches.ts';
 import { DEFAULT_NAMESPACE, type Manifest, namespaceOf } from '../../manifests/manifest.ts';
 import { groupBy, type JsonObject } from '../../workload/json.ts';
@@ -11,7 +11,6 @@ import type { FixedFile, FixedWorkload, Remark } from './fix-file.ts';
 export const PATCH_FORMATS = ['kustomize', 'flux'] as const;
 export type PatchFormat = (typeof PATCH_FORMATS)[number];
 
-const STYLE: Style = { mapIndent: 2, listIndent: 2, itemIndent: 2, flowIndent: '  ', spaced: true };
 const HEADING = 'Run it again after a chart upgrade. A failed `test` means that the chart has changed that field.';
 
 export interface PatchList {
@@ -68,13 +67,13 @@ function entriesOf({ manifest: { object }, result, kind }: FixedWorkload, hasNam
   const { operations, merge } = patchesFor(object, result, kind);
   return [
     ...entry(operations.map((operation) => `- ${oneLine({ ...operation, path: pathOf(operation.path) })}`)),
-    ...(merge ? entry(blockLines(membersOf(merge), STYLE)) : []),
+    ...(merge ? entry(blockLines(membersOf(merge), DEFAULT_STYLE)) : []),
   ];
 }
 
 const pathOf = (pointer: string): unknown => (/^[\w/-]+$/.test(pointer) ? new Verbatim(pointer) : pointer);
 const oneLine = (value: JsonObject): string =>
-  flowValueLines(value, { style: STYLE, quoted: false, multiline: false }).join('');
+  flowValueLines(value, { style: DEFAULT_STYLE, quoted: false, multiline: false }).join('');
 const indent = (lines: readonly string[], columns: number): string[] => lines.map((line) => ' '.repeat(columns) + line);
 
 function wrap(entries: readonly string[], format: PatchFormat): string {

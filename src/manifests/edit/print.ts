@@ -22,8 +22,8 @@ export interface FlowLayout {
   readonly multiline: boolean;
 }
 
-/** What every YAML reader, of any version and in any context, takes as a string, unless it is a word such as `on`. */
-const SAFE_UNQUOTED = /^(?:-{0,2}[A-Za-z][\w./=%-]*|\d+[%s])$/;
+/** A string to every YAML reader and in any context, unless it is a word such as `on`. Some take `e5` for a number. */
+const SAFE_UNQUOTED = /^(?!-?[eE]-?\d+$)(?:-{0,2}[A-Za-z][\w./=%-]*|\d+[%s])$/;
 
 /** Empty for a scalar, and for an empty map or list. */
 export function membersOf(value: unknown): Member[] {
@@ -42,24 +42,20 @@ export function printLeaf(value: unknown, quoted = false): string {
   });
 }
 
-function printKey([key, value]: Member, leaf: (value: unknown) => string): string {
-  return key === '<<' && value instanceof Verbatim ? key : leaf(key);
+function printKey([key, value]: Member, quoted = false): string {
+  return key === '<<' && value instanceof Verbatim ? key : printLeaf(key, quoted);
 }
 
-export function blockLines(
-  members: readonly Member[],
-  style: BlockStyle,
-  leaf: (value: unknown) => string = printLeaf,
-): string[] {
+export function blockLines(members: readonly Member[], style: BlockStyle): string[] {
   return members.flatMap((member) => {
     const [key, value] = member;
-    const inner = blockLines(membersOf(value), style, leaf);
+    const inner = blockLines(membersOf(value), style);
     if (key === undefined) {
-      const [first = leaf(value), ...rest] = inner;
+      const [first = printLeaf(value), ...rest] = inner;
       return ['-'.padEnd(style.itemIndent) + first, ...indented(rest, ' '.repeat(style.itemIndent))];
     }
-    const head = `${printKey(member, leaf)}:`;
-    if (inner.length === 0) return [`${head} ${leaf(value)}`];
+    const head = `${printKey(member)}:`;
+    if (inner.length === 0) return [`${head} ${printLeaf(value)}`];
     return [head, ...indented(inner, ' '.repeat(indentUnderKey(value, style)))];
   });
 }
@@ -80,7 +76,7 @@ export function flowLines(members: readonly Member[], layout: FlowLayout): strin
   const space = layout.style.spaced ? ' ' : '';
   const lines = members.flatMap((member, index) => {
     const [first, ...rest] = flowValueLines(member[1], layout);
-    const head = member[0] === undefined ? '' : `${printKey(member, (key) => printLeaf(key, layout.quoted))}:${space}`;
+    const head = member[0] === undefined ? '' : `${printKey(member, layout.quoted)}:${space}`;
     const own = [head + first, ...rest];
     return index < members.length - 1 ? withComma(own) : own;
   });

@@ -18,16 +18,17 @@ export interface Style extends BlockStyle {
   readonly spaced: boolean;
 }
 
+export const DEFAULT_STYLE: Style = { mapIndent: 2, listIndent: 2, itemIndent: 2, flowIndent: '  ', spaced: true };
+
 /** For each measure, the document's most common value. */
 export function detectStyle({ root, text, format }: SourceDocument): Style {
-  const survey = new Survey(text);
-  survey.visit(root);
-  const mapIndent = mostCommon(survey.mapIndents) ?? 2;
+  const seen = indentsIn(root, text);
+  const mapIndent = mostCommon(seen.map) ?? DEFAULT_STYLE.mapIndent;
   return {
     mapIndent,
-    listIndent: mostCommon(survey.listIndents) ?? mapIndent,
-    itemIndent: mostCommon(survey.itemIndents) ?? 2,
-    flowIndent: mostCommon(survey.flowIndents) ?? ' '.repeat(mapIndent),
+    listIndent: mostCommon(seen.list) ?? mapIndent,
+    itemIndent: mostCommon(seen.item) ?? DEFAULT_STYLE.itemIndent,
+    flowIndent: mostCommon(seen.flow) ?? ' '.repeat(mapIndent),
     spaced: format === 'yaml' || /"\s*:\s/.test(text.slice(0, 200)),
   };
 }
@@ -39,46 +40,42 @@ export function blockColumn(text: string, node: Collection): number {
   return /^(?: |- )*/.exec(text.slice(node.start - column, node.start))?.[0].length ?? column;
 }
 
-class Survey {
-  readonly mapIndents: number[] = [];
-  readonly listIndents: number[] = [];
-  readonly itemIndents: number[] = [];
-  readonly flowIndents: string[] = [];
-  private readonly text: string;
+/** Every indentation that the document has, by what it indents. */
+function indentsIn(root: SyntaxNode, text: string) {
+  const seen = { map: [] as number[], list: [] as number[], item: [] as number[], flow: [] as string[] };
 
-  constructor(text: string) {
-    this.text = text;
-  }
-
-  visit(node: SyntaxNode): void {
+  function visit(node: SyntaxNode): void {
     if (node.type === 'map') {
       for (const entry of node.entries) {
-        if (node.flow) this.measureFlow(entry);
-        else this.measureBlock(node, entry.node);
-        this.visit(entry.node);
+        if (node.flow) measureFlow(entry);
+        else measureBlock(node, entry.node);
+        visit(entry.node);
       }
     } else if (node.type === 'list') {
       const [first] = node.items;
-      if (!node.flow && first?.type === 'map' && /^- +$/.test(this.text.slice(node.start, first.start))) {
-        this.itemIndents.push(first.start - node.start);
+      if (!node.flow && first?.type === 'map' && /^- +$/.test(text.slice(node.start, first.start))) {
+        seen.item.push(first.start - node.start);
       }
-      for (const item of node.items) this.visit(item);
+      for (const item of node.items) visit(item);
     }
   }
 
-  private measureBlock(parent: MapNode, child: SyntaxNode): void {
+  function measureBlock(parent: MapNode, child: SyntaxNode): void {
     if ((child.type !== 'map' && child.type !== 'list') || child.flow) return;
-    const indent = blockColumn(this.text, child) - blockColumn(this.text, parent);
-    if (child.type === 'list' && indent >= 0) this.listIndents.push(indent);
-    else if (indent > 0) this.mapIndents.push(indent);
+    const indent = blockColumn(text, child) - blockColumn(text, parent);
+    if (child.type === 'list' && indent >= 0) seen.list.push(indent);
+    else if (indent > 0) seen.map.push(indent);
   }
 
-  private measureFlow({ keyStart, node }: Entry): void {
+  function measureFlow({ keyStart, node }: Entry): void {
     const first = node.type === 'map' ? node.entries[0] : undefined;
-    const outer = indentBefore(this.text, keyStart);
-    const inner = first && indentBefore(this.text, first.keyStart);
-    if (outer !== undefined && inner?.startsWith(outer)) this.flowIndents.push(inner.slice(outer.length));
+    const outer = indentBefore(text, keyStart);
+    const inner = first && indentBefore(text, first.keyStart);
+    if (outer !== undefined && inner?.startsWith(outer)) seen.flow.push(inner.slice(outer.length));
   }
+
+  visit(root);
+  return seen;
 }
 
 function mostCommon<T>(values: readonly T[]): T | undefined {

@@ -15,7 +15,7 @@ const entry = (name: string): WorkloadReport => ({
 
 it('keeps each entry as it was given, with one copy of what entries have in common', () => {
   const entries = new Entries();
-  for (const name of ['a', 'b']) entries.add(entry(name));
+  for (const name of ['a', 'b']) entries.add({ entry: entry(name), profile: undefined });
   expect(entries.all).toEqual([entry('a'), entry('b')]);
   const [first, second] = entries.all;
   expect(second.findings[0]).toBe(first.findings[0]);
@@ -24,7 +24,7 @@ it('keeps each entry as it was given, with one copy of what entries have in comm
 
 it('refuses the first workload past the limit, and says what to do', () => {
   const entries = new Entries();
-  const small = { ...entry('a'), findings: [], changes: [] };
+  const small = { entry: { ...entry('a'), findings: [], changes: [] }, profile: undefined };
   for (let count = 0; count < MAX_WORKLOADS; count++) entries.add(small);
   expect(() => entries.add(small)).toThrow(UserError);
   expect(() => entries.add(small)).toThrow(/at most 100,000 workloads.*--namespace or --selector/);

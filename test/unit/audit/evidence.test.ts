@@ -98,10 +98,10 @@ it('shows progress on a terminal only, at a bounded rate, and wipes it', () => {
     const texts: string[] = [];
     let now = 0;
     const progress = progressOn({ isTTY, write: (text) => texts.push(text) }, {}, () => now);
-    for (; now <= 100; now += 10) progress.show(() => `at ${now}`);
+    for (; now <= 100; now += 10) progress.count('pod', now);
     progress.clear();
     return texts;
   };
-  expect(written(true)).toEqual(['\r\x1b[Kat 0', '\r\x1b[Kat 100', '\r\x1b[K']);
+  expect(written(true)).toEqual(['\r\x1b[KReading: 0 pods', '\r\x1b[KReading: 100 pods', '\r\x1b[K']);
   expect(written(false)).toEqual([]);
 });

@@ -20,7 +20,7 @@ describe('the diff of a workload', () => {
       '   containers:',
       '     - name: app',
       '       args:',
-      '+        - "--drain=30s"',
+      '+        - --drain=30s',
       '+      lifecycle:',
       '+        preStop:',
       '+          sleep:',

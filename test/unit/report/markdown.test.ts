@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { helmReleaseOf } from '../../../src/commands/audit/release.ts';
+import { helmReleaseOf } from '../../../src/commands/audit/entry.ts';
 import { entry, outlookOf, rehearsalQuoting, rendered, report, reportQuoting, riskOf } from './fixtures.ts';
 
 const risking = (code, fields = {}) => entry({ outlook: outlookOf({ drain: [code] }), ...fields });

@@ -1,20 +1,19 @@
 import { applyPatch, structuredPatch } from 'diff';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { diffHunks, formatHunks } from '../../../src/terminal/diff.ts';
+import { diffHunks, formatHunks } from '../../../src/commands/fix/diff.ts';
 import { coloursFor } from '../../../src/terminal/text.ts';
 
-const names = { beforeName: 'old', afterName: 'new' };
-const unifiedDiff = (before, after, options) => formatHunks(diffHunks([{ before, after }]), options);
+const unifiedDiff = (before, after, colours?) => formatHunks(diffHunks([{ before, after }]), 'a.yaml', colours);
 
 describe('unified diff', () => {
   it('is empty for equal texts', () => {
-    expect(unifiedDiff('a\n', 'a\n', names)).toBe('');
+    expect(unifiedDiff('a\n', 'a\n')).toBe('');
   });
 
   it('shows three lines of context, and an open last line', () => {
-    expect(unifiedDiff('1\n2\n3\n4\n5', '1\n2\n3\n4\n5\n6', names)).toBe(
-      '--- old\n+++ new\n@@ -2,4 +2,5 @@\n 2\n 3\n 4\n-5\n\\ No newline at end of file\n+5\n+6\n\\ No newline at end of file\n',
+    expect(unifiedDiff('1\n2\n3\n4\n5', '1\n2\n3\n4\n5\n6')).toBe(
+      '--- a.yaml\n+++ a.yaml\n@@ -2,4 +2,5 @@\n 2\n 3\n 4\n-5\n\\ No newline at end of file\n+5\n+6\n\\ No newline at end of file\n',
     );
   });
 
@@ -44,15 +43,14 @@ describe('unified diff', () => {
     );
     const property = fc.property(fc.array(stretch), (stretches) => {
       const [before, after] = (['before', 'after'] as const).map((side) => stretches.map((one) => one[side]).join(''));
-      expect(applyPatch(before as string, formatHunks(diffHunks(stretches), names))).toBe(after);
+      expect(applyPatch(before as string, formatHunks(diffHunks(stretches), 'a.yaml'))).toBe(after);
     });
     fc.assert(property, { seed: 1 });
   });
 
   it('colours a terminal, and lets no control character through', () => {
-    const diff = (env: NodeJS.ProcessEnv) =>
-      unifiedDiff('', '\tx\u001b[2J\r\n', { ...names, colours: coloursFor({ isTTY: true }, env) });
+    const diff = (env: NodeJS.ProcessEnv) => unifiedDiff('', '\tx\u001b[2J\r\n', coloursFor({ isTTY: true }, env));
     expect(diff({})).toContain('\u001b[32m+\tx\\u{1b}[2J\u001b[39m\n');
-    expect(diff({ NO_COLOR: '1' })).toBe('--- old\n+++ new\n@@ -0,0 +1,1 @@\n+\tx\\u{1b}[2J\n');
+    expect(diff({ NO_COLOR: '1' })).toBe('--- a.yaml\n+++ a.yaml\n@@ -0,0 +1,1 @@\n+\tx\\u{1b}[2J\n');
   });
 });

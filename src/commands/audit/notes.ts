@@ -1,6 +1,8 @@
-/** The notes on entries of the policy's `accepted` that no longer do anything. */
+/** A report's notes: what was assumed of the cluster, and which accepted risks no longer do anything. */
+
 import { hasExpired } from '../../policy/match.ts';
 import type { Acceptance, Policy } from '../../policy/policy.ts';
+import type { ClusterFacts } from '../../rules/rule.ts';
 import { listed } from '../../terminal/text.ts';
 
 function describe({ line, risk, match: { names, namespaces } }: Acceptance): string {
@@ -15,4 +17,8 @@ export function staleAcceptanceNotes({ accepted }: Policy, now: number, used?: R
     if (!used || used.has(entry.index)) return [];
     return `${describe(entry)} matches no risk in the cluster: remove it, unless a rehearsal needs it.`;
   });
+}
+
+export function describeFacts({ minorVersion, zoneCount, hasKarpenter }: ClusterFacts): string {
+  return `Kubernetes 1.${minorVersion}, ${zoneCount > 1 ? 'several zones' : 'one zone'}${hasKarpenter ? ', Karpenter' : ''}`;
 }

@@ -1,46 +1,35 @@
 /** What the webhook's own `decide` made of one workload, as an entry of the report. */
-import type { Decision, DecisionRequest } from '../../engine/decision.ts';
+
+import type { Decision } from '../../engine/decision.ts';
 import { reportedName } from '../../outlook/acceptance.ts';
-import type { Settings } from '../../policy/settings.ts';
+import type { OutlookRequest } from '../../outlook/profile.ts';
 import { changesBetween } from '../../report/changes.ts';
 import type { Status, WorkloadReport } from '../../report/report.ts';
 import type { Finding } from '../../rules/finding.ts';
 import type { Outcome } from '../../rules/rule.ts';
 import { getIn } from '../../workload/json.ts';
-import type { Kind } from '../../workload/kinds.ts';
-import type { IntOrPercent } from '../../workload/types.ts';
-import { helmReleaseOf } from './release.ts';
-
-export interface Assessment {
-  readonly kind: Kind;
-  readonly settings: Settings | undefined;
-  /** It refers to nothing else of the object, which can so be freed with its page or file. */
-  readonly entry: WorkloadReport;
-}
+import type { IntOrPercent, KubeObject } from '../../workload/types.ts';
+import { weighedFindings } from '../live-outlook.ts';
 
 /**
- * Undefined for an object that is no workload, or is being deleted.
- * `request.mode` is given only where the webhook acts: in an enforcing or a withdrawing namespace.
+ * The entry refers to nothing else of the object, which can so be freed with its page or file.
+ * `webhookActs` in an enforcing or a withdrawing namespace.
  */
-export function assess(request: Pick<DecisionRequest, 'object' | 'mode'>, decision: Decision): Assessment | undefined {
+export function entryOf(request: OutlookRequest, decision: Decision, webhookActs: boolean): WorkloadReport {
   const { object } = request;
   const { kind, result, timeline } = decision;
-  if (!kind) return undefined;
-
   const changes = changesBetween(object, result);
-  const webhookActs = request.mode !== undefined;
-  const entry: WorkloadReport = {
+  return {
     apiVersion: String(object.apiVersion),
-    kind: kind.kind,
+    kind: String(object.kind),
     name: reportedName(object),
     release: helmReleaseOf(object),
     status: statusOf(decision, changes.length > 0, webhookActs),
-    findings: findingsOf(decision, webhookActs),
+    findings: findingsOf({ ...decision, findings: weighedFindings({ ...request, decision }) }, webhookActs),
     changes,
-    maxSurge: kind.strategy && (getIn(result, [...kind.strategy.path, 'maxSurge']) as IntOrPercent | undefined),
+    maxSurge: kind?.strategy && (getIn(result, [...kind.strategy.path, 'maxSurge']) as IntOrPercent | undefined),
     timeline,
   };
-  return { kind, settings: decision.resolution?.settings, entry };
 }
 
 const targetsPods = ({ findings }: Decision): boolean => findings.some(({ code }) => code === 'pod-target');
@@ -56,4 +45,14 @@ function findingsOf(decision: Decision, webhookActs: boolean): readonly Finding[
     decision.findings.map((found) => (found.outcome === from ? { ...found, outcome: to } : found));
   if (webhookActs) return recast('changed', 'waiting');
   return targetsPods(decision) ? recast('applied', 'changed') : decision.findings;
+}
+
+/** Helm annotates what it installs. What it only renders, as for Argo CD, has just the labels that charts set by convention. */
+export function helmReleaseOf({ metadata }: Pick<KubeObject, 'metadata'>): string | undefined {
+  const labels = metadata?.labels ?? {};
+  const isOfChart =
+    !!labels['helm.sh/chart'] || [labels['app.kubernetes.io/managed-by'], labels.heritage].includes('Helm');
+  const labelled = isOfChart ? (labels['app.kubernetes.io/instance'] ?? labels.release) : undefined;
+  const name = metadata?.annotations?.['meta.helm.sh/release-name'] ?? labelled;
+  return name ? String(name) : undefined;
 }
