@@ -38,8 +38,6 @@ export interface RequestOptions {
   /** For the whole exchange, the answer's body included. In a list, for each page. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal | undefined;
-  /** Gets the raw `Warning` headers, which carry what admission webhooks had to say. */
-  readonly onWarning?: (header: string) => void;
 }
 
 export interface ListOptions extends RequestOptions {
@@ -235,7 +233,6 @@ export class ClusterClient {
   async #open(path: string, options: RequestOptions, signal: AbortSignal): Promise<IncomingMessage> {
     for (let retries = 0; ; retries++) {
       const response = await this.#send(path, options, signal);
-      for (const header of response.headersDistinct.warning ?? []) options.onWarning?.(header);
       const status = response.statusCode ?? 0;
       if (status >= 200 && status < 300) return response;
       const error = errorFromAnswer(status, await text(response));

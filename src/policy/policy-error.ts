@@ -26,7 +26,6 @@ export function formatKey(path: KeyPath): string {
 /** All that is wrong with a policy. The message has one line for each problem: `file:line: key: what to write`. */
 export class PolicyError extends Error {
   override readonly name = 'PolicyError';
-  readonly fileName: string;
   readonly problems: readonly PolicyProblem[];
 
   constructor(fileName: string, problems: readonly PolicyProblem[]) {
@@ -36,7 +35,6 @@ export class PolicyError extends Error {
       .map(({ line, key, message }) => `${fileName}:${line}: ${key && `${key}: `}${message}`);
     if (sorted.length > lines.length) lines.push(`${fileName}: and ${sorted.length - lines.length} more problems`);
     super(lines.join('\n'));
-    this.fileName = fileName;
     this.problems = sorted;
   }
 }

@@ -3,7 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { type ClusterClient, CONTENT_TYPES, connect } from '../../src/cluster/client.ts';
+import { type ClusterClient, connect } from '../../src/cluster/client.ts';
 import { readClusterFacts } from '../../src/cluster/facts.ts';
 import { readZones } from '../../src/cluster/zones.ts';
 import { METRIC_NAMES } from '../../src/webhook/server/metrics.ts';
@@ -93,29 +93,24 @@ describeWith(['control-plane'], 'beside a real API server', () => {
       (await other.request('/apis/authentication.k8s.io/v1/selfsubjectreviews', { method: 'POST', body: {} })).status
         .userInfo.username;
 
-    it('writes, passes on warnings, and pages through a list', async () => {
+    it('writes, patches, and pages through a list', async () => {
       const path = `/api/v1/namespaces/${await createNamespace(plane)}/configmaps`;
-      const warnings = [];
-      for (const name of ['a', 'b', 'c']) {
-        await client.request(path, {
-          method: 'POST',
-          body: { metadata: { name }, [`odd-${name}`]: 1 },
-          onWarning: (text) => warnings.push(text),
-        });
-      }
-      await client.request(`${path}/c`, {
-        method: 'PATCH',
-        contentType: CONTENT_TYPES.mergePatch,
-        body: { data: { k: 'é' } },
-      });
+      for (const name of ['a', 'b', 'c'])
+        await client.request(path, { method: 'POST', body: { metadata: { name }, data: { name } } });
+      const { metadata } = await client.patch(`${path}/c`, { data: { k: 'é' } }, 'patcher');
+      expect(metadata.managedFields.map(({ manager }) => manager)).toContain('patcher');
       const items = [];
       for await (const item of client.list(path, { pageSize: 2 })) items.push(item);
       expect(items).toMatchObject([
         { metadata: { name: 'a' } },
         {},
-        { apiVersion: 'v1', kind: 'ConfigMap', data: { k: 'é' } },
+        {
+          apiVersion: 'v1',
+          kind: 'ConfigMap',
+
+          data: { k: 'é' },
+        },
       ]);
-      expect(warnings[2]).toContain('odd-c');
     });
 
     it("fails with the API server's status and reason, or at the deadline", async () => {
