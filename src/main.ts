@@ -14,8 +14,8 @@ const COMMANDS = new Map<string, () => Promise<(program: Command) => void>>([
   ['fix', async () => (await import('./commands/fix/command.ts')).registerFix],
   ['audit', async () => (await import('./commands/audit/command.ts')).registerAudit],
   ['explain', async () => (await import('./commands/explain/command.ts')).registerExplain],
-  ['adopt', async () => (await import('./commands/adopt.ts')).registerAdopt],
-  ['revert', async () => (await import('./commands/revert.ts')).registerRevert],
+  ['adopt', async () => (await import('./commands/adopt-revert/adopt.ts')).registerAdopt],
+  ['revert', async () => (await import('./commands/adopt-revert/revert.ts')).registerRevert],
 ]);
 
 /** Commander cannot wait for a write, so its help and version are printed once it is done. */

@@ -48,7 +48,9 @@ export function matchKind(served: readonly ServedKind[], spelling: string): Serv
   const match = matches.find(({ kind }) => kind.builtIn) ?? matches[0];
   if (match) return match;
   const known = served.map(({ kind }) => kindName(kind)).join(', ');
-  throw new UserError(`"${printable(spelling)}" is no kind that steadyroll handles in this cluster. It has: ${known}.`);
+  throw new UserError(
+    `"${printable(spelling)}" is not a kind that steadyroll handles in this cluster. Use one of: ${known}.`,
+  );
 }
 
 export async function getWorkload(

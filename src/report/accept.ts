@@ -1,11 +1,12 @@
 /** The report as a policy that accepts each `outage` and `stuck` risk that is not accepted yet. */
+
 import { Document, isMap, visit } from 'yaml';
 import type { Outlook, RiskCode } from '../outlook/risks.ts';
 import { isGraver } from '../policy/risk-codes.ts';
 import { kindName } from '../policy/schema/kinds.ts';
 import { MAX_GLOB_LENGTH, NAME_GLOB, NAMESPACE_GLOB } from '../policy/schema/match.ts';
 import type { Report, WorkloadReport } from './report.ts';
-import { eventsOf, isGrave, mergedRisks } from './risks.ts';
+import { openGraveRisks } from './risks.ts';
 
 const REASON = 'Known when the gate was set up, and not yet reviewed';
 
@@ -28,8 +29,7 @@ function matchOf({ namespace, kind, name }: WorkloadReport): object {
 export function* renderAccept(report: Report): Generator<string> {
   const entries = new Map<string, { match: object; risk: RiskCode; outlook: Outlook; reason: string }>();
   for (const workload of (report.rehearsal ?? report).workloads) {
-    for (const { code, outlook, accepted } of mergedRisks(workload, eventsOf(report))) {
-      if (accepted || !isGrave(outlook)) continue;
+    for (const { code, outlook } of openGraveRisks(report, workload)) {
       const match = matchOf(workload);
       const key = JSON.stringify([match, code]);
       if (isGraver(outlook, entries.get(key)?.outlook ?? 'safe'))

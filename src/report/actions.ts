@@ -1,10 +1,11 @@
 /** The few things to act on, which open the table and the page, and a count of the rest. */
+
 import { riskWords } from '../outlook/acceptance.ts';
 import type { Outlook } from '../outlook/risks.ts';
 import type { Level } from '../rules/rule.ts';
-import { counted, listed } from '../terminal/text.ts';
+import { counted } from '../terminal/text.ts';
 import type { Report, WorkloadReport } from './report.ts';
-import { eventsOf, isGrave, type MergedRisk, mergedRisks } from './risks.ts';
+import { countWords, eventsOf, type MergedRisk, mergedRisks, openGraveRisks, riskLabel } from './risks.ts';
 import { countedCodes, type Summary } from './summary.ts';
 import { workloadName } from './wording.ts';
 
@@ -32,15 +33,11 @@ export function actionGroups(report: Report, summary: Summary): ActionGroup[] {
 }
 
 function riskGroups(report: Report): ActionGroup[] {
-  const openRisks = (workload: WorkloadReport): MergedRisk[] =>
-    mergedRisks(workload, eventsOf(report)).filter(({ outlook, accepted }) => isGrave(outlook) && !accepted);
   const messagesOf = (workload: WorkloadReport): string[] =>
-    openRisks(workload).map(
-      (risk) => `${risk.events.join(' and ')} ${risk.outlook} (${risk.code}): ${riskWords(risk)}`,
-    );
+    openGraveRisks(report, workload).map((risk) => `${riskLabel(risk)} (${risk.code}): ${riskWords(risk)}`);
   const titles = { stuck: 'A deploy or a drain gets stuck', outage: 'A deploy or a drain leaves no pod ready' };
   return (['stuck', 'outage'] as const).map((outlook) => {
-    const affected = report.workloads.filter((workload) => openRisks(workload)[0]?.outlook === outlook);
+    const affected = report.workloads.filter((workload) => openGraveRisks(report, workload)[0]?.outlook === outlook);
     return { severity: outlook, ...firstOf(affected, WORKLOADS_PER_OUTLOOK, titles[outlook], messagesOf) };
   });
 }
@@ -78,11 +75,11 @@ function firstOf(
 export function otherRiskWords(report: Report): string[] {
   if (report.rehearsal) return [];
   const risksByWorkload = report.workloads.map((workload) => mergedRisks(workload, eventsOf(report)));
-  const sentence = (words: string, matches: (risk: MergedRisk) => boolean): string[] => {
-    const found = risksByWorkload.map((risks) => risks.filter(matches)).filter((risks) => risks.length > 0);
-    const codes = new Set(found.flat().map(({ code }) => code));
-    return found.length > 0 ? [`${counted(found.length, 'workload')} ${words} (${listed([...codes])}).`] : [];
-  };
+  const sentence = (words: string, matches: (risk: MergedRisk) => boolean): string[] =>
+    countWords(
+      risksByWorkload.map((risks) => risks.filter(matches)),
+      words,
+    );
   return [
     ...sentence('could not be fully judged', ({ outlook, accepted }) => outlook === 'unknown' && !accepted),
     ...sentence('can still lose requests or work', ({ outlook, accepted }) => outlook === 'lossy' && !accepted),

@@ -61,13 +61,13 @@ function needsOf(workloads: readonly WorkloadReport[], events: readonly Disrupti
 }
 
 export function answerOf(workloads: readonly WorkloadReport[], events: readonly Disruption[]): Answer {
-  const forecasts = workloads.flatMap(({ outlook }) => outlook ?? []);
-  const today = forecasts.map((forecast) => forecast.today);
+  const outlooks = workloads.flatMap(({ outlook }) => outlook ?? []);
+  const today = outlooks.map((outlook) => outlook.today);
   return {
-    workloads: forecasts.length,
-    ...tally(forecasts, events),
+    workloads: outlooks.length,
+    ...tally(outlooks, events),
     today: tally(today, events),
-    gainFromHold: forecasts.filter(({ gainsFromHold }) => gainsFromHold).length,
+    gainFromHold: outlooks.filter(({ gainsFromHold }) => gainsFromHold).length,
     needs: needsOf(workloads, events),
   };
 }

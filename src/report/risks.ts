@@ -1,5 +1,7 @@
 /** A workload's risks, as the formats show them. */
+
 import { DISRUPTIONS, type Disruption, OUTLOOKS, type Outlook } from '../outlook/risks.ts';
+import { counted, listed } from '../terminal/text.ts';
 import type { Report, ReportedRisk, WorkloadReport } from './report.ts';
 
 /** What the report is asked about. */
@@ -27,4 +29,19 @@ export function mergedRisks(workload: WorkloadReport, events: readonly Disruptio
     else merged.push({ events: [event], ...found });
   }
   return merged.sort(gravestFirst);
+}
+
+/** Such as `deploy and drain lossy`. */
+export const riskLabel = ({ events, outlook }: MergedRisk): string => `${events.join(' and ')} ${outlook}`;
+
+/** Such as `2 workloads can lose requests (no-sleep).`, from the risks of each workload. Nothing if none has any. */
+export function countWords(risksByWorkload: readonly (readonly MergedRisk[])[], words: string): string[] {
+  const affected = risksByWorkload.filter((risks) => risks.length > 0);
+  const codes = new Set(affected.flat().map(({ code }) => code));
+  return affected.length > 0 ? [`${counted(affected.length, 'workload')} ${words} (${listed([...codes])}).`] : [];
+}
+
+/** The `outage` and `stuck` risks that the policy does not accept. */
+export function openGraveRisks(report: Report, workload: WorkloadReport): MergedRisk[] {
+  return mergedRisks(workload, eventsOf(report)).filter(({ outlook, accepted }) => isGrave(outlook) && !accepted);
 }

@@ -1,4 +1,5 @@
 /** The report as SARIF 2.1.0, for code scanning. Each finding code and each risk code is a rule. */
+
 import { createHash } from 'node:crypto';
 import { isAbsolute, normalize, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -9,7 +10,7 @@ import type { Level } from '../rules/rule.ts';
 import { printable } from '../terminal/text.ts';
 import { jsonEntries, jsonMembers } from './json.ts';
 import type { Gap, Report, ReportedFinding, WorkloadReport } from './report.ts';
-import { eventsOf, mergedRisks } from './risks.ts';
+import { eventsOf, mergedRisks, riskLabel } from './risks.ts';
 import { workloadName } from './wording.ts';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
@@ -60,7 +61,7 @@ export function* renderSarif(report: Report): Generator<string> {
       {
         executionSuccessful: report.gaps.every((gap) => gap.reason !== 'unreadable'),
         startTimeUtc: report.takenAt,
-        toolConfigurationNotifications: report.notes.map((note) => ({ level: 'note', message: message(note) })),
+        toolConfigurationNotifications: report.notes.map((note) => ({ level: 'note', message: sarifMessage(note) })),
         toolExecutionNotifications: report.gaps.map(shapeGap),
       },
     ],
@@ -100,11 +101,11 @@ function* alertsOf(workload: WorkloadReport, asked: readonly Disruption[]): Gene
   }
   for (const risk of mergedRisks(workload, asked)) {
     const { code, outlook, events, line, accepted } = risk;
-    const sentence = `${events.join(' and ')} ${outlook}: ${riskWords(risk)}`;
+    const message = `${riskLabel(risk)}: ${riskWords(risk)}`;
     yield {
       code,
       level: RISK_LEVELS[outlook],
-      message: sentence,
+      message,
       line,
       needsAction: true,
       accepted,
@@ -123,7 +124,7 @@ function shapeResult(workload: WorkloadReport, found: Alert, occurrence: number)
     ruleIndex: RULE_INDEXES.get(found.code),
     kind: 'fail',
     level: SARIF_LEVELS[found.level],
-    message: message(`${fullName}: ${found.message}`),
+    message: sarifMessage(`${fullName}: ${found.message}`),
     locations: [
       {
         physicalLocation: place && physicalLocation(place.file, found.line ?? place.line),
@@ -147,13 +148,13 @@ function needsAction({ outcome, level }: ReportedFinding): boolean {
 function shapeGap(gap: Gap): object {
   return {
     level: gap.reason === 'unreadable' ? 'error' : 'warning',
-    message: message(gap.message),
+    message: sarifMessage(gap.message),
     locations: gap.file === undefined ? undefined : [{ physicalLocation: physicalLocation(gap.file, gap.line) }],
   };
 }
 
 /** In a SARIF message, brackets make links and braces make placeholders. */
-function message(text: string): object {
+function sarifMessage(text: string): object {
   return {
     text: printable(text)
       .replace(/[\\[\]]/g, '\\$&')

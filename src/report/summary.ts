@@ -39,7 +39,7 @@ function ruleOutcome(findings: readonly Finding[], rule: RuleName): RuleOutcome 
   return RULE_OUTCOMES.find((outcome) => findings.some((found) => found.rule === rule && found.outcome === outcome));
 }
 
-export const isToCome = ({ outcome }: Finding): boolean => outcome === 'changed' || outcome === 'waiting';
+export const isPending = ({ outcome }: Finding): boolean => outcome === 'changed' || outcome === 'waiting';
 
 export function ruleEffect(findings: readonly WeighedFinding[], rule: RuleName): Effect | undefined {
   return gainsNothing(findings.filter((found) => found.rule === rule)) ? 'idle' : ruleOutcome(findings, rule);
@@ -47,7 +47,7 @@ export function ruleEffect(findings: readonly WeighedFinding[], rule: RuleName):
 
 export function gainOf(findings: readonly WeighedFinding[]): Gain | undefined {
   if (gainsNothing(findings)) return 'idle';
-  return findings.some((found) => isToCome(found) && isAddingRule(found.rule)) ? 'real' : undefined;
+  return findings.some((found) => isPending(found) && isAddingRule(found.rule)) ? 'real' : undefined;
 }
 
 export function gravestLevel(findings: readonly Finding[]): Level {

@@ -5,7 +5,7 @@ import type { Finding, FindingCode } from '../rules/finding.ts';
 import { isAddingRule, type RuleName } from '../rules/rules.ts';
 import type { Answer, Need, Tally } from './answer.ts';
 import { type Report, STATUSES, type Status, type WorkloadReport } from './report.ts';
-import { type Effect, type Gain, isToCome, ruleEffect, type Summary } from './summary.ts';
+import { type Effect, type Gain, isPending, ruleEffect, type Summary } from './summary.ts';
 
 const FIGURES = new Intl.NumberFormat('en-US');
 export const figure = (count: number): string => FIGURES.format(count);
@@ -115,7 +115,7 @@ export function ruleCell(workload: WorkloadReport, rule: RuleName): Cell | undef
   const effect = ruleEffect(workload.findings, rule);
   if (!effect) return undefined;
   const findings = workload.findings.filter(
-    (found) => found.rule === rule && (effect === 'idle' ? isToCome(found) : found.outcome === effect),
+    (found) => found.rule === rule && (effect === 'idle' ? isPending(found) : found.outcome === effect),
   );
   const words = [...new Set(findings.map(({ code }) => shortWords(code, workload)))];
   const isCut = effect === 'withheld' && words.length > 1;

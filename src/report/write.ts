@@ -6,8 +6,8 @@ import { renderJson } from './json.ts';
 import { renderMarkdown } from './markdown/page.ts';
 import type { Report } from './report.ts';
 import { renderSarif } from './sarif.ts';
-import { renderTable } from './table.ts';
-import type { TableOptions } from './table-options.ts';
+import { renderTable } from './table/page.ts';
+import type { TableOptions } from './table/style.ts';
 
 const RENDERERS = {
   table: renderTable,

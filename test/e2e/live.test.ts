@@ -110,12 +110,12 @@ describeWith(['control-plane'], 'commands on a live cluster', () => {
       expect(gains).toContain('pod-target-suggested');
       const gets = await succeeds(['explain', 'sts/via-pods', '-n', namespace], 'viewer');
       expect(gets).toContain('nothing: the workload is never edited');
-      expect(gets).toMatch(/sleep +5s +from steadyroll/);
+      expect(gets).toMatch(/sleep +5s +set by steadyroll/);
     });
 
     it.each([
       [['deploy/none'], 'viewer', 'There is no deployments/none in the namespace default'],
-      [['job/x'], 'viewer', '"job" is no kind that steadyroll handles'],
+      [['job/x'], 'viewer', '"job" is not a kind that steadyroll handles'],
       [['deploy/x', '-n', 'nowhere'], 'viewer', 'There is no namespace nowhere'],
       [['deploy/x'], 'tenant', 'User "tenant" cannot get resource "deployments"'],
     ])('%j as %s fails with the cause', async (args, user, message) => {
@@ -184,7 +184,7 @@ describeWith(['control-plane'], 'commands on a live cluster', () => {
         /Left alone\n.*dark\n +outage: under Recreate.*--include-outages\n.*worker\n.*change nothing.*--include-no-gain\n\n1 workload to change/,
       );
       expect(await plan('--include-no-gain')).toContain('2 workloads to change');
-      expect(await plan('--include-outages')).toMatch(/2 workloads to change.*1 will go dark or stick/);
+      expect(await plan('--include-outages')).toMatch(/2 workloads to change.*1 will have an outage or get stuck/);
       expect(await plan('deploy/dark', 'deploy/worker')).toMatch(
         /restarts 2 pods.*\n {2}outage: .*2 workloads to change/s,
       );
@@ -216,8 +216,8 @@ describeWith(['control-plane'], 'commands on a live cluster', () => {
       expect(graceOf(await live.api.get(web))).toBe(30);
       expect(await state()).toEqual(before);
 
-      expect(await revert('sts/db')).toContain('1 will go dark or stick');
-      expect(await revert('--include-outages', '--concurrency', '2')).toContain('2 will go dark or stick');
+      expect(await revert('sts/db')).toContain('1 will have an outage or get stuck');
+      expect(await revert('--include-outages', '--concurrency', '2')).toContain('2 will have an outage or get stuck');
       for (const one of dark) expect(JSON.stringify(await live.api.get(one))).not.toContain('steadyroll');
     });
 

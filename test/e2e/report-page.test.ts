@@ -122,7 +122,7 @@ describeWith(['chromium'], 'the HTML report', () => {
       'stuck 40 of 40 nodes will not empty; 1 workload will go dark.',
     );
     for (const text of [
-      '2 spare nodes would cure',
+      '2 spare nodes would make enough room',
       'Pod/node-0 in shop',
       'Deployment/single in shop',
       'kubectl drain node-0',

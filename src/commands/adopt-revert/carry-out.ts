@@ -28,7 +28,7 @@ export async function carryOut(run: Run, steps: readonly PlannedStep[]): Promise
       tally.notStarted++;
       return;
     }
-    const ending = await takeStep(run, step).catch(asEnding);
+    const ending = await takeStep(run, step).catch(endingFromError);
     tally[ending.state]++;
     run.report({ step, ...ending });
   });
@@ -47,7 +47,7 @@ async function takeStep(run: Run, step: PlannedStep): Promise<Ending> {
   const startsRollout = step.write?.changesTemplate === true;
   if (!startsRollout && !step.unfinished) return { state: 'done', detail: 'changed, with no restart' };
   onProgress(startsRollout ? 'changed, waiting for its rollout' : 'waiting for its unfinished rollout');
-  const rollout = { workload, borrowers: step.borrowers, justWritten: startsRollout, pods: step.pods };
+  const rollout = { workload, referrers: step.referrers, justWritten: startsRollout, pods: step.pods };
   await waitForRollout(client, rollout, { timeoutSeconds, onProgress });
   return {
     state: 'done',
@@ -66,13 +66,13 @@ async function writeAsPlanned(run: Run, step: PlannedStep, workload: LiveWorkloa
     return { state: 'failed', detail: 'it has changed since the plan, and would now restart pods' };
   }
   if (proposal.changesTemplate && workload.object.metadata?.generation !== step.workload.object.metadata?.generation) {
-    const entry = await restartEntry(run, workload, step.borrowers, proposal);
+    const entry = await restartEntry(run, workload, step.referrers, proposal);
     if (entry.action === 'leave') return { state: 'skipped', detail: entry.reason };
   }
   return workloadOf(workload.served, await proposal.send());
 }
 
-function asEnding(error: unknown): Ending {
+function endingFromError(error: unknown): Ending {
   if (hasStatus(error, 404)) return { state: 'skipped', detail: 'it has been deleted' };
   const isKnown = error instanceof StepError || error instanceof ClusterError || error instanceof MalformedObjectError;
   if (!isKnown) throw error;

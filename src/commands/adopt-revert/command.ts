@@ -10,12 +10,12 @@ import { EXIT, UserError } from '../../workload/user-error.ts';
 import { addClusterFlags, type ClusterFlags, type FlagHelp, numberFrom, parseDuration } from '../flags.ts';
 import { getWorkload, parseReferences, type Reference, workloadTitle } from '../select.ts';
 import { noteLines, sessionLines, withSession } from '../session.ts';
-import { borrowerFinder } from './borrowers.ts';
 import { carryOut, type StepEvent } from './carry-out.ts';
 import type { Operation } from './operation.ts';
 import { type CommandPlan, makePlan, type Planner } from './plan.ts';
-import { type IncludeFlags, restartJudge, whyPassedOver } from './restart-cost.ts';
+import { type IncludeFlags, restartJudge } from './restart-cost.ts';
 import { eventLine, noWorkloadsLine, planLines, tallyText } from './text.ts';
+import { referrerFinder } from './workload-ref.ts';
 
 export interface ChangeFlags extends ClusterFlags, IncludeFlags {
   readonly yes?: boolean;
@@ -27,6 +27,8 @@ export interface ChangeFlags extends ClusterFlags, IncludeFlags {
 
 const DEFAULT_TIMEOUT_MINUTES = 10;
 const MAX_CONCURRENCY = 100;
+/** A workload that the user names is never skipped for what its restart costs. */
+const INCLUDE_ALL: IncludeFlags = { includeOutages: true, includeNoGain: true };
 
 export function addChangeFlags(command: Command, help: FlagHelp): Command {
   return addClusterFlags(command, help)
@@ -68,9 +70,8 @@ export async function runChangeCommand(
     const planner: Planner = {
       client,
       operation,
-      findBorrowers: borrowerFinder(client, served),
-      costOf: restartJudge(session, operation),
-      passOver: (cost) => (references.length > 0 ? undefined : whyPassedOver(cost, flags)),
+      findReferrers: referrerFinder(client, served),
+      costOf: restartJudge(session, operation, references.length > 0 ? INCLUDE_ALL : flags),
     };
     const plan = await makePlan(planner, workloads);
     const denied = groupDenials(denials).map(({ text }) => text);

@@ -49,7 +49,7 @@ export function stampPath(kind: Kind): string[] {
 }
 
 /** What a write would do, going by the result of its dry run. */
-export function differenceOf({ object, served: { kind } }: LiveWorkload, rehearsed: KubeObject) {
-  const changesTemplate = !deepEqual(getIn(object, kind.template), getIn(rehearsed, kind.template));
-  return { result: rehearsed, changes: listChanges(object, rehearsed, kind), changesTemplate };
+export function differenceOf({ object, served: { kind } }: LiveWorkload, dryRunResult: KubeObject) {
+  const changesTemplate = !deepEqual(getIn(object, kind.template), getIn(dryRunResult, kind.template));
+  return { result: dryRunResult, changes: listChanges(object, dryRunResult, kind), changesTemplate };
 }

@@ -9,15 +9,15 @@ import { getIn } from '../../workload/json.ts';
 import { hasKnownController } from '../../workload/kinds.ts';
 import { MalformedObjectError } from '../../workload/shape.ts';
 import { workloadTitle } from '../select.ts';
-import type { FindBorrowers } from './borrowers.ts';
 import type { Operation, PlannedWrite, Proposal } from './operation.ts';
 import type { Restart, RestartCost } from './restart-cost.ts';
 import { combinedProgress } from './wait.ts';
+import type { FindReferrers } from './workload-ref.ts';
 
 export interface PlannedStep {
   readonly workload: LiveWorkload;
-  /** Others whose pods come from its template. */
-  readonly borrowers: readonly LiveWorkload[];
+  /** The Argo Rollouts whose pods come from its template. */
+  readonly referrers: readonly LiveWorkload[];
   /** Absent: there is only a rollout to wait for. */
   readonly write: PlannedWrite | undefined;
   /** How far a rollout has come that an earlier run may have started. */
@@ -25,7 +25,7 @@ export interface PlannedStep {
   /** Those that will be replaced. Absent: they cannot be listed. */
   readonly pods: readonly PodState[] | undefined;
   /** How the restart will leave it with no ready pod, or never end. */
-  readonly dangers?: readonly Risk[];
+  readonly graveRisks?: readonly Risk[];
 }
 
 export interface Omission {
@@ -45,10 +45,8 @@ export interface CommandPlan {
 export interface Planner {
   readonly client: ClusterClient;
   readonly operation: Operation;
-  readonly findBorrowers: FindBorrowers;
+  readonly findReferrers: FindReferrers;
   readonly costOf: (restart: Restart) => Promise<RestartCost>;
-  /** Why such a restart is not worth it, or undefined. */
-  readonly passOver: (cost: RestartCost) => string | undefined;
 }
 
 type Entry = (PlannedStep & { action: 'step' }) | (Exclude<Proposal, PlannedWrite> & { workload: LiveWorkload });
@@ -84,39 +82,38 @@ async function planOne(planner: Planner, listed: LiveWorkload): Promise<Entry> {
 }
 
 async function entryFor(planner: Planner, workload: LiveWorkload): Promise<Entry> {
-  const { operation, findBorrowers } = planner;
+  const { operation, findReferrers } = planner;
   if (workload.object.metadata?.deletionTimestamp) return { action: 'leave', workload, reason: 'it is being deleted' };
   const proposal = await operation.assess(workload);
   if (proposal.action !== 'write' && proposal.action !== 'none') return { ...proposal, workload };
   const write = proposal.action === 'write' ? proposal : undefined;
-  const borrowers = await findBorrowers(workload);
-  const paused = [workload, ...borrowers].find(({ object }) => isPaused(object));
+  const referrers = await findReferrers(workload);
+  const paused = [workload, ...referrers].find(({ object }) => isPaused(object));
   if (paused) {
     const reason = `the Rollout ${paused.name}, which uses its template, is paused`;
     return write ? { action: 'leave', workload, reason } : { action: 'none', workload };
   }
-  if (write?.changesTemplate) return restartEntry(planner, workload, borrowers, write);
-  const { state, detail } = combinedProgress(workload, borrowers);
+  if (write?.changesTemplate) return restartEntry(planner, workload, referrers, write);
+  const { state, detail } = combinedProgress(workload, referrers);
   const isUnfinished = (state === 'rolling' || state === 'failed') && (await operation.mayHaveStarted(workload));
   if (!write && !isUnfinished) return { action: 'none', workload };
-  return { action: 'step', workload, borrowers, write, unfinished: isUnfinished ? detail : undefined, pods: [] };
+  return { action: 'step', workload, referrers, write, unfinished: isUnfinished ? detail : undefined, pods: [] };
 }
 
 export async function restartEntry(
-  { client, costOf, passOver }: Planner,
+  { client, costOf }: Planner,
   workload: LiveWorkload,
-  borrowers: readonly LiveWorkload[],
+  referrers: readonly LiveWorkload[],
   write: PlannedWrite,
 ): Promise<Entry> {
-  const all = [workload, ...borrowers];
+  const all = [workload, ...referrers];
   const podsOfEach = await Promise.all(all.map((one) => podsToReplace(client, one)));
   const pods = podsOfEach.every((own) => own !== undefined) ? podsOfEach.flat() : undefined;
-  const step = { action: 'step', workload, borrowers, write, unfinished: undefined, pods } as const;
+  const step = { action: 'step', workload, referrers, write, unfinished: undefined, pods } as const;
   const rolling = all.filter((_, index) => podsOfEach[index]?.length !== 0);
   if (rolling.length === 0) return step;
-  const cost = await costOf({ workload, result: write.result, rolling });
-  const reason = passOver(cost);
-  return reason ? { action: 'leave', workload, reason } : { ...step, dangers: cost.dangers };
+  const { graveRisks, whySkipped } = await costOf({ workload, result: write.result, rolling });
+  return whySkipped ? { action: 'leave', workload, reason: whySkipped } : { ...step, graveRisks };
 }
 
 async function podsToReplace(client: ClusterClient, workload: LiveWorkload): Promise<PlannedStep['pods']> {

@@ -1,4 +1,4 @@
-/** What the roll that a write starts would cost, and when that is a reason to pass the workload over. */
+/** What the roll that a write starts would cost, and when that is a reason to skip the workload. */
 
 import type { Session } from '../../cluster/session.ts';
 import { decideLive, type LiveWorkload, workloadOf } from '../../cluster/workloads.ts';
@@ -7,6 +7,7 @@ import { gainsNothing } from '../../outlook/gains.ts';
 import { outlookOf } from '../../outlook/outlook.ts';
 import { profileOf } from '../../outlook/profile.ts';
 import type { Risk } from '../../outlook/risks.ts';
+import { isGrave } from '../../report/risks.ts';
 import { getIn, setIn } from '../../workload/json.ts';
 import type { KubeObject } from '../../workload/types.ts';
 import { outlookRequest, readState, weighedFindings } from '../live-outlook.ts';
@@ -16,14 +17,15 @@ export interface Restart {
   readonly workload: LiveWorkload;
   /** The workload as the write will leave it. */
   readonly result: KubeObject;
-  /** The workload, its borrowers or both: those that have pods to replace. */
+  /** The workload, its referrers or both: those that have pods to replace. */
   readonly rolling: readonly LiveWorkload[];
 }
 
 export interface RestartCost {
   /** How the restart will leave a workload with no ready pod, or never end. */
-  readonly dangers: readonly Risk[];
-  readonly gainsNothing: boolean;
+  readonly graveRisks: readonly Risk[];
+  /** Why the restart is not worth it. Absent: go ahead. */
+  readonly whySkipped: string | undefined;
 }
 
 export interface IncludeFlags {
@@ -31,45 +33,57 @@ export interface IncludeFlags {
   readonly includeNoGain?: boolean;
 }
 
-const isDanger = ({ event, outlook }: Risk): boolean =>
-  event === 'deploy' && (outlook === 'outage' || outlook === 'stuck');
-
-/** The neighbours are read once, and only when something would restart. */
-export function restartJudge(session: Session, { mode }: Operation): (restart: Restart) => Promise<RestartCost> {
+/** The rest of the cluster is read once, and only when something would restart. */
+export function restartJudge(
+  session: Session,
+  { mode }: Operation,
+  flags: IncludeFlags,
+): (restart: Restart) => Promise<RestartCost> {
   let reading: Promise<ClusterState> | undefined;
-  async function judge(workload: LiveWorkload, result: KubeObject): Promise<RestartCost> {
+  async function judge(workload: LiveWorkload, result: KubeObject) {
     reading ??= readState(session);
-    const decision = { ...decideLive(session, workload, mode), result };
-    const request = outlookRequest(session, await reading, workload, decision);
+    const request = outlookRequest(session, await reading, workload, {
+      ...decideLive(session, workload, mode),
+      result,
+    });
     const profile = profileOf({ ...request, isNow: true });
-    const dangers = profile ? outlookOf(profile).risks.filter(isDanger) : [];
-    return { dangers, gainsNothing: mode === 'enforce' && gainsNothing(weighedFindings(request)) };
+    const risks = profile ? outlookOf(profile).risks : [];
+    return {
+      risks: risks.filter(({ event, outlook }) => event === 'deploy' && isGrave(outlook)),
+      isIdle: mode === 'enforce' && gainsNothing(weighedFindings(request)),
+    };
   }
 
-  /** It rolls to the lender's template by its own strategy and replica count. */
-  async function judgeBorrower({ object, served, name }: LiveWorkload, template: unknown): Promise<RestartCost> {
+  /** It rolls to the Deployment's template by its own strategy and replica count. */
+  async function judgeRollout({ object, served, name }: LiveWorkload, template: unknown) {
     const whole = setIn(object, served.kind.template, template);
-    const { dangers } = await judge(workloadOf(served, whole), whole);
-    const named = (risk: Risk): Risk => ({ ...risk, message: `in the Rollout ${name}, ${risk.message}` });
-    return { dangers: dangers.map(named), gainsNothing: false };
+    const { risks } = await judge(workloadOf(served, whole), whole);
+    return {
+      risks: risks.map((risk) => ({ ...risk, message: `in the Rollout ${name}, ${risk.message}` })),
+      isIdle: false,
+    };
   }
 
   return async ({ workload, result, rolling }) => {
     const template = getIn(result, workload.served.kind.template);
-    const costs = await Promise.all(
-      rolling.map((one) => (one === workload ? judge(workload, result) : judgeBorrower(one, template))),
+    const each = await Promise.all(
+      rolling.map((one) => (one === workload ? judge(workload, result) : judgeRollout(one, template))),
     );
-    return { dangers: costs.flatMap((cost) => cost.dangers), gainsNothing: costs.every((cost) => cost.gainsNothing) };
+    const graveRisks = each.flatMap(({ risks }) => risks);
+    return {
+      graveRisks,
+      whySkipped: whySkipped(
+        graveRisks[0],
+        each.every(({ isIdle }) => isIdle),
+        flags,
+      ),
+    };
   };
 }
 
-/** For a workload that was not named. Undefined when it is to restart. */
-export function whyPassedOver(
-  { dangers: [danger], gainsNothing }: RestartCost,
-  flags: IncludeFlags,
-): string | undefined {
+function whySkipped(risk: Risk | undefined, isIdle: boolean, flags: IncludeFlags): string | undefined {
   const anyway = (flag: string): string => `To restart it anyway, name it or pass ${flag}`;
-  if (danger && !flags.includeOutages) return `${danger.outlook}: ${danger.message}. ${anyway('--include-outages')}`;
-  if (!gainsNothing || flags.includeNoGain) return undefined;
+  if (risk && !flags.includeOutages) return `${risk.outlook}: ${risk.message}. ${anyway('--include-outages')}`;
+  if (!isIdle || flags.includeNoGain) return undefined;
   return `its new values change nothing at its replica count. ${anyway('--include-no-gain')}`;
 }

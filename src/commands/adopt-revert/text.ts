@@ -30,7 +30,7 @@ export function noWorkloadsLine({ namespace }: Session, selector: string | undef
 }
 
 function stepLines(step: PlannedStep, colours: Colours): string[] {
-  const { workload, write, unfinished, dangers = [] } = step;
+  const { workload, write, unfinished, graveRisks = [] } = step;
   const remarks = [
     ...(write?.notes ?? []),
     ...(write ? restartRemarks(step) : []),
@@ -40,15 +40,15 @@ function stepLines(step: PlannedStep, colours: Colours): string[] {
     colours.bold(printable(workloadTitle(workload))),
     ...(write?.changes ?? []).map((change) => changeLine(change, colours)),
     ...remarks.map((remark) => `  ${printable(remark)}`),
-    ...dangers.map(({ outlook, message }) => colours.red(`  ${outlook}: ${printable(message)}`)),
+    ...graveRisks.map(({ outlook, message }) => colours.red(`  ${outlook}: ${printable(message)}`)),
   ];
 }
 
-function restartRemarks({ workload, borrowers, write, pods }: PlannedStep): string[] {
+function restartRemarks({ workload, referrers, write, pods }: PlannedStep): string[] {
   if (!write?.changesTemplate) return ['restarts no pod: the pod template stays as it is'];
   const { strategy, partition } = paceOf(workload.object, workload.served.kind);
   if (strategy === 'OnDelete') return ['restarts no pod: under OnDelete, each pod changes when you delete it'];
-  const remarks = borrowers.map(({ name }) => `the Rollout ${name} uses this template, and rolls with it`);
+  const remarks = referrers.map(({ name }) => `the Rollout ${name} uses this template, and rolls with it`);
   if (partition > 0) remarks.push(`its partition keeps ${counted(partition, 'pod')} on the old revision`);
   if (!pods) return ['restarts its pods, which cannot be listed', ...remarks];
   if (pods.length === 0) return [partition > 0 ? 'restarts no pod' : 'restarts no pod: it has none', ...remarks];
@@ -71,11 +71,11 @@ function summary({ steps, left, refused, settled }: CommandPlan, operation: Oper
     steps.reduce((sum, step) => sum + (step.pods?.length ?? 0), 0),
     'pod',
   );
-  const endangered = steps.filter(({ dangers }) => dangers?.length).length;
+  const atRisk = steps.filter(({ graveRisks }) => graveRisks?.length).length;
   const atLeast = steps.some((step) => !step.pods) ? 'at least ' : '';
   const parts = [
     writes > 0 ? `${counted(writes, 'workload')} to change, ${atLeast}${pods} to restart` : 'Nothing to change',
-    endangered > 0 && `${endangered} will go dark or stick`,
+    atRisk > 0 && `${atRisk} will have an outage or get stuck`,
     steps.length > writes && `${counted(steps.length - writes, 'rollout')} to wait for`,
     settled > 0 && `${settled} ${operation.settled}`,
     left.length > 0 && `${left.length} left alone`,

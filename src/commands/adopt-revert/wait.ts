@@ -10,12 +10,12 @@ import { rollOf } from '../../model/roll.ts';
 import { type RolloutStatus, rolloutStatusOf } from '../../model/rollout-status.ts';
 import type { PodState } from '../../model/state/pod.ts';
 import { counted } from '../../terminal/text.ts';
-import { hasSeenLender } from './borrowers.ts';
 import { StepError } from './operation.ts';
+import { hasObservedTemplate } from './workload-ref.ts';
 
 export interface Rollout {
   readonly workload: LiveWorkload;
-  readonly borrowers: readonly LiveWorkload[];
+  readonly referrers: readonly LiveWorkload[];
   /** Whether `workload` is what our write has just made of it. */
   readonly justWritten: boolean;
   /** The pods that it replaces, if they are known. */
@@ -33,12 +33,12 @@ const SLOWEST_POLL_MILLISECONDS = 2000;
 
 export function combinedProgress(
   workload: LiveWorkload,
-  borrowers: readonly LiveWorkload[],
+  referrers: readonly LiveWorkload[],
   written?: LiveWorkload,
 ): RolloutStatus {
   const own = rolloutStatusOf(workload.object, workload.served.kind, written?.object);
-  const theirs = borrowers.map(({ object, served, name }): RolloutStatus => {
-    if (hasSeenLender(object, workload.object)) return rolloutStatusOf(object, served.kind);
+  const theirs = referrers.map(({ object, served, name }): RolloutStatus => {
+    if (hasObservedTemplate(object, workload.object)) return rolloutStatusOf(object, served.kind);
     return { state: 'rolling', detail: `waiting for the Rollout ${name} to see the change` };
   });
   return [own, ...theirs].find(({ state }) => state !== 'done') ?? own;
@@ -50,12 +50,12 @@ export async function waitForRollout(client: ClusterClient, rollout: Rollout, op
   let shown = '';
   for (let pause = FIRST_POLL_MILLISECONDS; ; pause = Math.min(pause * 1.3, SLOWEST_POLL_MILLISECONDS)) {
     await sleep(Math.max(Math.min(pause, deadline - performance.now()), 0));
-    const { state, detail } = await look(client, rollout).catch(asPassingTrouble);
+    const { state, detail } = await readProgress(client, rollout).catch(asStillRolling);
     if (state === 'done') return;
     const isLate = performance.now() >= deadline;
     if (state !== 'rolling' || isLate) {
       const failure = state === 'rolling' ? `not rolled out after ${options.timeoutSeconds}s: ${detail}` : detail;
-      const cause = await whatHolds(client, rollout.workload).catch(() => undefined);
+      const cause = await stallCause(client, rollout.workload).catch(() => undefined);
       throw new StepError(cause ? `${failure}; ${cause}` : failure);
     }
     if (detail !== shown) options.onProgress(detail);
@@ -64,19 +64,19 @@ export async function waitForRollout(client: ClusterClient, rollout: Rollout, op
 }
 
 /** The wait is over, so any pod in trouble counts. */
-async function whatHolds(client: ClusterClient, listed: LiveWorkload): Promise<string | undefined> {
+async function stallCause(client: ClusterClient, listed: LiveWorkload): Promise<string | undefined> {
   const workload = await readAgain(client, listed);
   const [roll, now] = [rollOf(workload.object, workload.served.kind), Date.now()];
   const stall = findStall(roll, (await listAllPods(client, workload)) ?? [], { now, seconds: samePatience(0) });
   return stall && describeStall(stall, now);
 }
 
-async function look(client: ClusterClient, rollout: Rollout): Promise<RolloutStatus> {
+async function readProgress(client: ClusterClient, rollout: Rollout): Promise<RolloutStatus> {
   const workload = await readAgain(client, rollout.workload);
-  const borrowers = await Promise.all(rollout.borrowers.map((borrower) => readAgain(client, borrower)));
-  const progress = combinedProgress(workload, borrowers, rollout.justWritten ? rollout.workload : undefined);
+  const referrers = await Promise.all(rollout.referrers.map((referrer) => readAgain(client, referrer)));
+  const progress = combinedProgress(workload, referrers, rollout.justWritten ? rollout.workload : undefined);
   if (progress.state === 'done') return progress;
-  if ([workload, ...borrowers].some(({ object }) => isPaused(object))) {
+  if ([workload, ...referrers].some(({ object }) => isPaused(object))) {
     return { state: 'failed', detail: 'somebody paused it during the rollout' };
   }
   return progress.state === 'unreported' ? progressOfPods(rollout.pods, await listPods(client, workload)) : progress;
@@ -95,7 +95,7 @@ function progressOfPods(before: Rollout['pods'], now: Rollout['pods']): RolloutS
 }
 
 /** The rollout goes on while the API server is away. */
-function asPassingTrouble(error: unknown): RolloutStatus {
+function asStillRolling(error: unknown): RolloutStatus {
   if (!(error instanceof ClusterError && error.isTransient)) throw error;
   return { state: 'rolling', detail: error.message };
 }

@@ -25,7 +25,8 @@ import { listingFilter, rehearsalGaps, rehearsalRequest } from './rehearsal.ts';
 /** A page this small is collected while young. With kubectl's 500, dead pages pile up and the peak is a third higher. */
 const PAGE_SIZE = 100;
 
-const LABEL_ONLY = 'namespaces have opted in, but no install of the chart was found: modes go by the labels alone';
+const LABEL_ONLY =
+  'namespaces have opted in, but no install of the chart was found, so each mode shown is only the label';
 
 export function auditCluster(flags: AuditFlags, progress: ProgressLine): Promise<Audit> {
   // A bad flag is reported before any cluster is contacted.
@@ -160,12 +161,12 @@ function deniedGaps(ofWorkloads: readonly Denial[], ofNeighbours: readonly Denia
         message: `You ${text}${hidesWorkloads ? '' : cost}.`,
       };
     });
-  const unseen = ', so stalled rolls and replicas on one node go unseen there';
+  const unseen = ', so stalled rollouts and replicas on one node are not reported there';
   return [
     ...gaps([...ofNeighbours.filter(isPods), ...ofWorkloads], unseen, (denial) => !isPods(denial)),
     ...gaps(
       ofNeighbours.filter((denial) => !isPods(denial)),
-      ', so no outlook there is safe or lossy',
+      ', so each outlook there is unknown, unless a worse risk was seen',
       () => false,
     ),
   ];

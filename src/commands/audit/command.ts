@@ -69,7 +69,7 @@ async function fromFiles(paths: readonly string[], flags: AuditFlags, progress: 
     notes: [
       `Policy: ${flags.policy ?? 'built-in'}.`,
       `Assuming ${describeFacts(facts)}, and no quota but those in the files.`,
-      'The outlook takes the files for all that there is, and assumes spare nodes.',
+      'The outlook assumes that the cluster holds nothing but these objects, and has spare nodes.',
       ...staleAcceptanceNotes(policy, now),
     ],
     ...(await auditFiles(files(), options)),

@@ -59,7 +59,7 @@ export function readNeighbours(
     const fault = whyUnsettled(file, object, namespace) ?? add(resource, object, namespace);
     if (!fault) continue;
     cluster.deny(resource === 'scaledobjects' ? 'horizontalpodautoscalers' : resource, namespace);
-    problems.push({ file, line, message: `the outlook goes without this ${object.kind}: ${fault}` });
+    problems.push({ file, line, message: `the outlook leaves out this ${object.kind}: ${fault}` });
   }
   return { cluster, problems };
 }

@@ -49,7 +49,7 @@ Examples:
   steadyroll audit manifests/                        what would change, and what is withheld
   helm template web ./chart | steadyroll audit - -v  every finding, and the diffs
   steadyroll audit manifests/ --format sarif --fail-on warning > audit.sarif
-  steadyroll audit manifests/ --format accept        a policy that accepts today's grave risks
+  steadyroll audit manifests/ --format accept        a policy that accepts today's outage and stuck risks
   steadyroll audit --cluster --format html > report.html
   steadyroll audit --cluster --node node-3 --fail-on-outlook outage,stuck
   steadyroll audit --cluster --pool pool=blue --at-once 2 --spare 1
@@ -92,7 +92,7 @@ export function auditCommand(program: Command): Command {
     .option('--cluster', 'audit a live cluster in place of files')
     .addOption(new Option('--format <format>', 'the form of the report').choices(FORMATS).default('table'))
     .addOption(
-      new Option('--fail-on <level>', 'exit 1 if a workload reaches this level; each takes in those before it')
+      new Option('--fail-on <level>', 'exit 1 if a workload reaches this level; each level includes those before it')
         .choices(FAIL_LEVELS)
         .default('never'),
     )
@@ -103,12 +103,13 @@ export function auditCommand(program: Command): Command {
     )
     .option('-v, --verbose', 'in the table, show every workload, with its risks, findings and diff');
   addClusterFlags(addRehearsalFlags(command), {
-    namespace: 'with --cluster, only this namespace (default: all); for files, that of manifests that name none',
+    namespace:
+      'with --cluster, only this namespace (default: all); for files, the namespace of manifests that name none',
     policy: 'the policy to judge by (default: the built-in one; with --cluster, the installed one)',
   });
   return addFileFactFlags(command)
     .addOption(
-      new Option('-A, --all-namespaces', 'with --cluster, every namespace, as without it').conflicts('namespace'),
+      new Option('-A, --all-namespaces', 'with --cluster, every namespace (the default)').conflicts('namespace'),
     )
     .option(
       '--stalled-after <seconds>',
@@ -139,7 +140,7 @@ export function checkFlags(command: Command, paths: readonly string[], flags: Au
 }
 
 function addRehearsalFlags(command: Command): Command {
-  const node = new Option('--node <name>', 'with --cluster, rehearse a drain of this node, which stays out');
+  const node = new Option('--node <name>', 'with --cluster, rehearse a drain that removes this node');
   return command
     .addOption(repeatable(node, withNode))
     .addOption(
@@ -148,7 +149,7 @@ function addRehearsalFlags(command: Command): Command {
         .conflicts('node'),
     )
     .option('--at-once <nodes>', 'how many nodes of the pool are drained at a time', numberFrom(1, MOST_NODES), 1)
-    .option('--spare <nodes>', 'empty nodes, like those drained, that are added first', numberFrom(0, MOST_NODES), 0)
+    .option('--spare <nodes>', 'how many empty nodes, like those drained, to add first', numberFrom(0, MOST_NODES), 0)
     .addOption(new Option('--drainer <name>', 'whose rules the drain follows').choices(DRAINERS).default('kubectl'));
 }
 

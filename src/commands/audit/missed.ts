@@ -34,8 +34,8 @@ export interface History {
   lastRevisionAt(object: KubeObject, kind: Kind): Promise<number | undefined>;
 }
 
-const CAUSES = 'it was probably down, unless the workload was reverted or the policy has changed since';
-const ADVICE = 'the next rollout catches up, and steadyroll adopt starts one';
+const CAUSES = 'the webhook was probably down, unless the workload was reverted or the policy has changed since';
+const ADVICE = 'the next rollout adds them, and steadyroll adopt starts one';
 
 /** For a workload in an enforcing namespace that lacks what the policy gives. */
 export async function missedByWebhook(object: KubeObject, kind: Kind, history: History): Promise<Finding | undefined> {
@@ -46,7 +46,7 @@ export async function missedByWebhook(object: KubeObject, kind: Kind, history: H
   const missed = (event: string, time: number, causes = CAUSES): Finding =>
     finding(
       'missed-by-webhook',
-      `${event} at ${stamp(time)}, under enforcement, with no trace of the webhook: ${causes}; ${ADVICE}`,
+      `${event} at ${stamp(time)}, while its namespace was enforcing, but it lacks the policy's values: ${causes}; ${ADVICE}`,
     );
 
   const created = createdAt(object);
@@ -60,7 +60,7 @@ export async function missedByWebhook(object: KubeObject, kind: Kind, history: H
   return missed(
     'last written',
     written,
-    'it was down, or that write left the template alone (no revision could be read)',
+    'the webhook was down, or that write left the template alone (no revision could be read)',
   );
 }
 

@@ -44,6 +44,6 @@ function advice({ findings, status }: WorkloadReport): string {
   if (spread?.outcome === 'waiting') return 'the next rollout adds a spread, and steadyroll adopt starts one';
   if (spread?.outcome === 'changed') return 'a spread would move them apart at the next rollout';
   if (findings.some(({ code }) => code === 'spread-karpenter'))
-    return 'Karpenter packs pods together; spread.hostname: always parts them, at up to a node for each replica';
-  return 'no running pod is ever moved, so restart them once another node has room';
+    return 'Karpenter packs pods together. To spread them, set spread.hostname: always in the policy, which can cost a node for each replica';
+  return 'Kubernetes does not move running pods, so restart them once another node has room';
 }

@@ -68,7 +68,7 @@ export function rehearsalGaps(
   if (rights.length > 0)
     all.push({ reason: 'denied', hidesWorkloads: false, message: `You may not ${rights.join(', or ')}.` });
   if (unjudged.length > 0) {
-    const message = `The drain meets pods of ${listed(unjudged)}, whose controller could not be found or read.`;
+    const message = `The drain affects pods of ${listed(unjudged)}, whose controller could not be found or read.`;
     all.push({ reason: 'skipped', hidesWorkloads: false, message });
   }
   return all.map((gap) => ({ ...gap, outlook: 'unknown' }));

@@ -1,4 +1,5 @@
 /** What `explain` prints. No I/O. */
+
 import type { KubeEvent } from '../../cluster/events.ts';
 import type { NamespaceMode } from '../../cluster/namespaces.ts';
 import type { LiveWorkload } from '../../cluster/workloads.ts';
@@ -11,7 +12,7 @@ import { DISRUPTIONS } from '../../outlook/risks.ts';
 import type { Resolution } from '../../policy/annotations.ts';
 import { BUILT_IN_SETTINGS } from '../../policy/settings.ts';
 import { changeLine, listChanges } from '../../report/field-changes.ts';
-import { type Phase, partsOf } from '../../report/html/timeline.ts';
+import { partsOf, SOURCES } from '../../report/shutdown-phases.ts';
 import type { Finding } from '../../rules/finding.ts';
 import { describeDrain, drainSeconds, type Timings } from '../../rules/shutdown/budget.ts';
 import type { Timeline } from '../../rules/shutdown/timeline.ts';
@@ -138,23 +139,15 @@ function shown(value: unknown): string {
   return typeof value === 'object' ? JSON.stringify(value) : String(value ?? 'not set');
 }
 
-const SOURCE = {
-  owner: 'written by the owner',
-  steadyroll: 'from steadyroll',
-  default: "Kubernetes' default",
-} as const;
-
 /** A pod's grace period as a list of its parts, and the sum that they come from. */
 export function budgetLines(timeline: Timeline, timings: Timings): string[] {
-  const { grace, graceFrom, sleepFrom, drainFrom } = timeline;
-  const texts: Partial<Record<Phase['name'], string>> = {
-    sleep: `${SOURCE[sleepFrom === 'owner' ? 'owner' : 'steadyroll']}; SIGTERM follows`,
-    stop: 'for the program to stop taking work',
-    drain: SOURCE[drainFrom === 'owner' ? 'owner' : 'steadyroll'],
-  };
   const rows = [
-    ['grace', `${grace}s`, `${SOURCE[graceFrom]}; SIGKILL comes at its end`],
-    ...partsOf(timeline).map(({ name, seconds, source }) => [name, `${seconds}s`, texts[name] ?? source]),
+    ['grace', `${timeline.grace}s`, `${SOURCES[timeline.graceFrom]}; SIGKILL comes at its end`],
+    ...partsOf(timeline).map(({ name, seconds, source }) => [
+      name,
+      `${seconds}s`,
+      name === 'sleep' ? `${source}; SIGTERM follows` : source,
+    ]),
   ];
   return [...alignColumns(rows), ...arithmetic(timeline, timings)].map((line) => `  ${line}`);
 }

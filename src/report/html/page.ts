@@ -12,7 +12,7 @@ import { jsonEntries } from '../json.ts';
 import { type Report, STATUSES, type WorkloadReport } from '../report.ts';
 import { eventsOf, mergedRisks } from '../risks.ts';
 import { countedCodes, GAINS, gainOf, gravestLevel, groupByNamespace, type Summary, summarise } from '../summary.ts';
-import { verdictWords } from '../verdict-words.ts';
+import { verdictWords } from '../verdict.ts';
 import { GAIN_WORDS, NO_NAMESPACE, STATUS_WORDS, totalWords, workloadName } from '../wording.ts';
 import { actionsSection, answerSection, outlooksSection } from './answer.ts';
 import { html, type Markup } from './markup.ts';

@@ -1,6 +1,6 @@
 /** What the page of a rehearsal opens with: the verdict, what is in the way, and the steps. */
 import { listed } from '../../terminal/text.ts';
-import type { Trouble, TroubleGroup, VerdictWords } from '../verdict-words.ts';
+import type { Trouble, TroubleGroup, VerdictWords } from '../verdict.ts';
 import { html, type Markup } from './markup.ts';
 
 const MOST_NODES = 50;

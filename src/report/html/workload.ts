@@ -6,7 +6,7 @@ import { ADDING_RULES, type RuleName } from '../../rules/rules.ts';
 import { diffLines } from '../diff-lines.ts';
 import type { ReportedFinding, WorkloadReport } from '../report.ts';
 import { type MergedRisk, mergedRisks } from '../risks.ts';
-import { EFFECTS, isToCome } from '../summary.ts';
+import { EFFECTS, isPending } from '../summary.ts';
 import { EFFECT_SIGNS, EFFECT_WORDS, IDLE_MEANING, outlookCell, remarks, ruleCell, STATUS_WORDS } from '../wording.ts';
 import { html, type Markup } from './markup.ts';
 import { timelineFigure } from './timeline.ts';
@@ -73,7 +73,7 @@ function riskItem(risk: MergedRisk): Markup {
 
 function findingItem(found: ReportedFinding): Markup {
   const { code, level, message } = found;
-  const effect = found.idle && isToCome(found) ? 'idle' : found.outcome;
+  const effect = found.idle && isPending(found) ? 'idle' : found.outcome;
   const isPlain = level === 'info' && effect !== 'notice';
   const tag = html`<span class="tag ${isPlain ? effect : level}">${isPlain ? EFFECT_WORDS[effect] : level}</span>`;
   return html`<li><span>${tag}</span><span>${message} <code>${code}</code></span></li>

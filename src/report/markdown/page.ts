@@ -6,7 +6,7 @@ import { groupBy } from '../../workload/json.ts';
 import { answerOf } from '../answer.ts';
 import type { Report, WorkloadReport } from '../report.ts';
 import { eventsOf, gravestFirst, type MergedRisk, mergedRisks } from '../risks.ts';
-import { verdictWords } from '../verdict-words.ts';
+import { verdictWords } from '../verdict.ts';
 import { answerWords, figure, workloadName } from '../wording.ts';
 import { code, prose, yamlBlock } from './text.ts';
 
@@ -51,7 +51,7 @@ function answerList(report: Report): string {
   const { rehearsal, workloads, gaps } = report;
   if (!rehearsal) {
     const answer = answerOf(workloads, eventsOf(report));
-    const survivors = `Neither dark nor stuck: ${figure(answer.today.survive)} today, and ${figure(answer.survive)} with steadyroll.`;
+    const survivors = `Workloads that keep a ready pod and do not get stuck: ${figure(answer.today.survive)} today, ${figure(answer.survive)} with steadyroll.`;
     return workloads.length > 0
       ? bullets(answerWords(report, answer).toSpliced(1, 0, survivors))
       : 'No workloads found.\n';

@@ -48,8 +48,8 @@ export const riskOf = (code: RiskCode, message = `Mend ${code}.`) => ({
 /** An outlook with these risks, which is the same today unless `today` says otherwise. */
 export function outlookOf(codes: Partial<Record<Disruption, RiskCode[]>>, today = {}): WorkloadOutlook {
   const of = (event: Disruption) => (codes[event] ?? []).map((code) => ({ ...riskOf(code), event }));
-  const prospects = { deploy: gravest(of('deploy')), drain: codes.drain && gravest(of('drain')) };
-  return { ...prospects, risks: [...of('deploy'), ...of('drain')], today: { ...prospects, ...today } };
+  const outlooks = { deploy: gravest(of('deploy')), drain: codes.drain && gravest(of('drain')) };
+  return { ...outlooks, risks: [...of('deploy'), ...of('drain')], today: { ...outlooks, ...today } };
 }
 
 const IDLE_SPREAD = { ...finding('spread-added', 'Spreads.'), idle: true } as const;

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { RISKS } from '../../../src/outlook/risks.ts';
-import { phasesOf } from '../../../src/report/html/timeline.ts';
+import { phasesOf } from '../../../src/report/shutdown-phases.ts';
 import { FINDING_CODES, finding } from '../../../src/rules/finding.ts';
 import { entry, OUTLOOK_SAMPLES, rendered, report, reportQuoting, TIMELINE } from './fixtures.ts';
 

@@ -34,8 +34,8 @@ describe('the verdict of a rehearsal', () => {
     });
     expect((await linesOf({ ...pool, workloads: [] })).slice(2, 21)).toEqual([
       'STUCK: 2 of 3 nodes will not empty; 1 workload will go dark.',
-      '2 more spare nodes would cure the lack of room: rehearse with --spare 3.',
-      'The policy holds evictions, but no hold counts: the webhook is not registered for evictions.',
+      '2 more spare nodes would make enough room: rehearse with --spare 3.',
+      'The policy turns holds on, but this report assumes that no eviction is held: the webhook is not registered for evictions.',
       '',
       'Nodes that do not empty',
       '  a, c',

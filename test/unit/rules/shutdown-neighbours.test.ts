@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { budgetLines } from '../../../src/commands/explain/text.ts';
-import { partsOf } from '../../../src/report/html/timeline.ts';
+import { partsOf } from '../../../src/report/shutdown-phases.ts';
 import { drainInjection } from '../../../src/rules/shutdown/drain.ts';
 import { DRAIN_PROFILES } from '../../../src/rules/shutdown/drain-profiles.ts';
 import { readOwnerDrain } from '../../../src/rules/shutdown/owner-drain.ts';

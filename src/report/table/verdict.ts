@@ -1,8 +1,7 @@
 /** A rehearsal's verdict for a terminal. Unless it is verbose, each list is cut short so that it stays on one screen. */
-import { listed, printable } from '../terminal/text.ts';
-import type { TableOptions } from './table-options.ts';
-import { OUTLOOK_TINTS } from './tints.ts';
-import type { Trouble, VerdictWords } from './verdict-words.ts';
+import { listed, printable } from '../../terminal/text.ts';
+import type { Trouble, VerdictWords } from '../verdict.ts';
+import { OUTLOOK_TINTS, type TableOptions } from './style.ts';
 
 const MOST_ITEMS = 5;
 

@@ -1,19 +1,17 @@
 /** The report for a terminal: the answer and what to act on. Verbose, it has a row for each workload instead. */
-import { riskWords } from '../outlook/acceptance.ts';
-import type { Disruption } from '../outlook/risks.ts';
-import { FINDING_CODES } from '../rules/finding.ts';
-import { ADDING_RULES, RULE_NAMES } from '../rules/rules.ts';
-import { alignColumns, type Colours, printable } from '../terminal/text.ts';
-import { actionGroups, otherRiskWords } from './actions.ts';
-import type { Answer } from './answer.ts';
-import { diffLines } from './diff-lines.ts';
-import type { Report, WorkloadReport } from './report.ts';
-import { eventsOf, type MergedRisk, mergedRisks } from './risks.ts';
-import { countedCodes, EFFECTS, type Effect, groupByNamespace, type Summary, summarise } from './summary.ts';
-import type { TableOptions } from './table-options.ts';
-import { DIFF_TINTS, EFFECT_TINTS, LEVEL_TINTS, OUTLOOK_TINTS, type Tint } from './tints.ts';
-import { verdictHeadline, verdictLines } from './verdict-lines.ts';
-import { verdictWords } from './verdict-words.ts';
+
+import { riskWords } from '../../outlook/acceptance.ts';
+import type { Disruption } from '../../outlook/risks.ts';
+import { FINDING_CODES } from '../../rules/finding.ts';
+import { ADDING_RULES, RULE_NAMES } from '../../rules/rules.ts';
+import { alignColumns, type Colours, printable } from '../../terminal/text.ts';
+import { actionGroups, otherRiskWords } from '../actions.ts';
+import type { Answer } from '../answer.ts';
+import { diffLines } from '../diff-lines.ts';
+import type { Report, WorkloadReport } from '../report.ts';
+import { eventsOf, type MergedRisk, mergedRisks, riskLabel } from '../risks.ts';
+import { countedCodes, EFFECTS, type Effect, groupByNamespace, type Summary, summarise } from '../summary.ts';
+import { verdictWords } from '../verdict.ts';
 import {
   answerWords,
   EFFECT_SIGNS,
@@ -29,7 +27,9 @@ import {
   ruleCell,
   totalWords,
   workloadName,
-} from './wording.ts';
+} from '../wording.ts';
+import { DIFF_TINTS, EFFECT_TINTS, LEVEL_TINTS, OUTLOOK_TINTS, type TableOptions, type Tint } from './style.ts';
+import { verdictHeadline, verdictLines } from './verdict.ts';
 
 /** A longer cell pushes its own row out, and leaves the other rows as they are. */
 const MAX_COLUMN_WIDTH = 56;
@@ -147,17 +147,16 @@ function* legend({ outlook: found }: Summary, { rehearsal }: Report, colours: Co
     yield `  ${colours[OUTLOOK_TINTS[outlook]](outlook.padEnd(width))}  ${OUTLOOK_WORDS[outlook]}`;
   const sign = (effect: Effect): string =>
     colours[EFFECT_TINTS[effect]](`${EFFECT_SIGNS[effect]} ${EFFECT_WORDS[effect]}`);
-  yield `  ${EFFECTS.filter((effect) => effect !== 'idle')
-    .map(sign)
-    .join('   ')}   ${sign('idle')}: ${IDLE_MEANING}`;
+  const signs = EFFECTS.filter((effect) => effect !== 'idle').map(sign);
+  yield `  ${signs.join('   ')}   ${sign('idle')}: ${IDLE_MEANING}`;
 }
 
 function* details(workload: WorkloadReport, risks: readonly MergedRisk[], colours: Colours): Generator<string> {
   const { place, findings, changes } = workload;
   if (place) yield `      ${printable(place.file)}:${place.line}`;
   for (const risk of risks) {
-    const { outlook, events, code } = risk;
-    yield `      ${colours[OUTLOOK_TINTS[outlook]](`${events.join(' and ')} ${outlook} (${code})`)}: ${printable(riskWords(risk))}`;
+    const label = colours[OUTLOOK_TINTS[risk.outlook]](`${riskLabel(risk)} (${risk.code})`);
+    yield `      ${label}: ${printable(riskWords(risk))}`;
   }
   for (const { level, code, message } of findings) {
     yield `      ${colours[LEVEL_TINTS[level]](`${level} ${code}`)}: ${printable(message)}`;

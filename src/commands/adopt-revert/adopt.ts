@@ -1,27 +1,20 @@
 /** `adopt` writes no value itself. It makes a write that the webhook plans, and learns the result from a dry run. */
 
 import type { Command } from 'commander';
-import type { Session } from '../cluster/session.ts';
-import { decideLive, type LiveWorkload, workloadPath } from '../cluster/workloads.ts';
-import { recordTextsOf } from '../engine/annotation.ts';
-import { isPaused } from '../model/pace.ts';
-import { listChanges } from '../report/field-changes.ts';
-import { listed } from '../terminal/text.ts';
-import { getIn, setIn } from '../workload/json.ts';
-import type { Kind } from '../workload/kinds.ts';
-import { ADOPT_FIELD_MANAGER, MODE_LABEL } from '../workload/names.ts';
-import type { KubeObject } from '../workload/types.ts';
-import { EXIT, UserError } from '../workload/user-error.ts';
-import { controllerOf } from '../workload/workload.ts';
-import { addChangeFlags, type ChangeFlags, runChangeCommand } from './adopt-revert/command.ts';
-import {
-  differenceOf,
-  type Operation,
-  type PlannedWrite,
-  type Proposal,
-  StepError,
-  stampPath,
-} from './adopt-revert/operation.ts';
+import type { Session } from '../../cluster/session.ts';
+import { decideLive, type LiveWorkload, workloadPath } from '../../cluster/workloads.ts';
+import { recordTextsOf } from '../../engine/annotation.ts';
+import { isPaused } from '../../model/pace.ts';
+import { listChanges } from '../../report/field-changes.ts';
+import { listed } from '../../terminal/text.ts';
+import { getIn, setIn } from '../../workload/json.ts';
+import type { Kind } from '../../workload/kinds.ts';
+import { ADOPT_FIELD_MANAGER, MODE_LABEL } from '../../workload/names.ts';
+import type { KubeObject } from '../../workload/types.ts';
+import { EXIT, UserError } from '../../workload/user-error.ts';
+import { controllerOf } from '../../workload/workload.ts';
+import { addChangeFlags, type ChangeFlags, runChangeCommand } from './command.ts';
+import { differenceOf, type Operation, type PlannedWrite, type Proposal, StepError, stampPath } from './operation.ts';
 
 const EXAMPLES = `
 Examples:
@@ -52,18 +45,18 @@ function adoptOperation(session: Session): Operation {
   const isWhatIf = session.policySource === 'file';
   const covers = (namespace: string): boolean => isWhatIf || ['enforce', 'unknown'].includes(session.modeOf(namespace));
   const inScope = [...session.namespaces.modes.keys()];
-  const passedOver = inScope.filter((namespace) => !covers(namespace));
+  const skipped = inScope.filter((namespace) => !covers(namespace));
   if (!isWhatIf && session.installation.state === 'dry-run') {
     throw new UserError('Cannot adopt: steadyroll is installed as a dry run, so it changes nothing.', EXIT.failed);
   }
-  if (session.namespaces.complete && passedOver.length === inScope.length) throw notEnforcing(session);
+  if (session.namespaces.complete && skipped.length === inScope.length) throw notEnforcing(session);
   return {
     command: 'adopt',
     settled: 'up to date',
     mode: 'enforce',
     covers,
     notesOn: () =>
-      passedOver.length > 0 ? [`skipped these namespaces, which are not enforcing: ${listed(passedOver)}`] : [],
+      skipped.length > 0 ? [`skipped these namespaces, which are not enforcing: ${listed(skipped)}`] : [],
     assess: (workload) => assess(session, workload, new Date()),
     mayHaveStarted: async ({ object, served }) => getIn(object, stampPath(served.kind)) !== undefined,
   };
@@ -110,7 +103,7 @@ function predicted(changes: PlannedWrite['changes'], result: KubeObject): Propos
 }
 
 async function askWebhook(session: Session, workload: LiveWorkload, expected: PlannedWrite['changes'], now: Date) {
-  const restart = await rehearse(session, workload, setIn({}, stampPath(workload.served.kind), now.toISOString()));
+  const restart = await tryPatch(session, workload, setIn({}, stampPath(workload.served.kind), now.toISOString()));
   if (!restart) {
     const reason = 'the webhook did not answer a dry run: check that it is running and covers this namespace and kind';
     return (expected.length === 0 ? { action: 'none' } : { action: 'refuse', reason }) satisfies Proposal;
@@ -118,23 +111,23 @@ async function askWebhook(session: Session, workload: LiveWorkload, expected: Pl
   if (restart.changes.length === 0) return { action: 'none' } satisfies Proposal;
   if (restart.changes.some((change) => change.inTemplate)) return restart;
   // An empty write under adopt's name makes the webhook plan the strategy alone, which restarts nothing.
-  const touch = await rehearse(session, workload, {});
+  const touch = await tryPatch(session, workload, {});
   return touch && touch.changes.length > 0 ? touch : restart;
 }
 
 /** Undefined when the webhook took no part. Other webhooks may change values too, but only ours writes the records. */
-async function rehearse(session: Session, workload: LiveWorkload, patch: object): Promise<PlannedWrite | undefined> {
+async function tryPatch(session: Session, workload: LiveWorkload, patch: object): Promise<PlannedWrite | undefined> {
   const { object, served } = workload;
   const body = setIn(patch, ['metadata', 'resourceVersion'], object.metadata?.resourceVersion);
   const send = (dryRun?: 'All'): Promise<KubeObject> =>
     session.client.patch(workloadPath(workload), body, ADOPT_FIELD_MANAGER, { query: { dryRun } });
   const wasPlanned = (result: KubeObject): boolean => recordsOf(result, served.kind) !== recordsOf(object, served.kind);
 
-  const rehearsed = await send('All');
-  if (!wasPlanned(rehearsed)) return undefined;
+  const dryRunResult = await send('All');
+  if (!wasPlanned(dryRunResult)) return undefined;
   return {
     action: 'write',
-    ...differenceOf(workload, rehearsed),
+    ...differenceOf(workload, dryRunResult),
     notes: [],
     async send() {
       const stored = await send();

@@ -1,10 +1,10 @@
 /** `revert` takes our values and records out in one write, and then gives up the ownership that this write gave it. */
 import type { Command } from 'commander';
 import jsonPatch from 'fast-json-patch';
-import { type ClusterClient, ClusterError, CONTENT_TYPES, hasStatus } from '../cluster/client.ts';
-import { CONTROLLER_REVISIONS, pathOf, REPLICA_SETS } from '../cluster/discovery.ts';
-import { selectorOf } from '../cluster/pods.ts';
-import type { Session } from '../cluster/session.ts';
+import { type ClusterClient, ClusterError, CONTENT_TYPES, hasStatus } from '../../cluster/client.ts';
+import { CONTROLLER_REVISIONS, pathOf, REPLICA_SETS } from '../../cluster/discovery.ts';
+import { selectorOf } from '../../cluster/pods.ts';
+import type { Session } from '../../cluster/session.ts';
 import {
   decideLive,
   type LiveWorkload,
@@ -12,23 +12,23 @@ import {
   retryOnConflict,
   workloadOf,
   workloadPath,
-} from '../cluster/workloads.ts';
-import type { Decision } from '../engine/decision.ts';
-import { isPaused } from '../model/pace.ts';
-import { listed } from '../terminal/text.ts';
-import { getIn, isObject } from '../workload/json.ts';
-import { hasKnownController } from '../workload/kinds.ts';
-import { MODE_LABEL, OWN_FIELD_MANAGER, RECORD_ANNOTATION } from '../workload/names.ts';
-import type { KubeObject, ManagedFieldsEntry } from '../workload/types.ts';
-import { controllerOf } from '../workload/workload.ts';
-import { addChangeFlags, type ChangeFlags, runChangeCommand } from './adopt-revert/command.ts';
-import { differenceOf, type Operation, type Proposal, stampPath } from './adopt-revert/operation.ts';
+} from '../../cluster/workloads.ts';
+import type { Decision } from '../../engine/decision.ts';
+import { isPaused } from '../../model/pace.ts';
+import { listed } from '../../terminal/text.ts';
+import { getIn, isObject } from '../../workload/json.ts';
+import { hasKnownController } from '../../workload/kinds.ts';
+import { MODE_LABEL, OWN_FIELD_MANAGER, RECORD_ANNOTATION } from '../../workload/names.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../../workload/types.ts';
+import { controllerOf } from '../../workload/workload.ts';
+import { addChangeFlags, type ChangeFlags, runChangeCommand } from './command.ts';
+import { differenceOf, type Operation, type Proposal, stampPath } from './operation.ts';
 
 const EXAMPLES = `
 Examples:
   steadyroll revert deploy/web -n shop      show the plan, ask, revert one Deployment
   steadyroll revert -A --dry-run            only show what would change, and which pods would restart
-  steadyroll revert -A --yes                the whole cluster, one at a time, except what would go dark or stick`;
+  steadyroll revert -A --yes                the whole cluster, one at a time, unless it would cause an outage or get stuck`;
 
 export function registerRevert(program: Command): void {
   const command = program
@@ -37,16 +37,14 @@ export function registerRevert(program: Command): void {
     .description("Take steadyroll's values out of running workloads, whether the webhook is still on or already gone.")
     .addHelpText('after', EXAMPLES);
   addChangeFlags(command, { policy: 'the policy that declares your custom kinds (default: the installed one)' }).action(
-    async (words: string[], flags: ChangeFlags) => {
-      await runChangeCommand(revertOperation, words, flags);
-    },
+    (words: string[], flags: ChangeFlags) => runChangeCommand(revertOperation, words, flags),
   );
 }
 
 function revertOperation(session: Session): Operation {
   return {
     command: 'revert',
-    settled: 'without values of ours',
+    settled: 'with nothing to revert',
     mode: 'withdraw',
     covers: () => true,
     notesOn: (workloads) => stillEnforcing(session, workloads),
@@ -75,13 +73,13 @@ async function assess(session: Session, workload: LiveWorkload): Promise<Proposa
   if (isPaused(object)) return { action: 'leave', reason: 'it is paused' };
   if (decision.patch.length === 0) {
     const notes = ['an interrupted run left its entry in managedFields, which is removed'];
-    return { action: 'write', ...differenceOf(workload, object), notes, send: () => disown(client, workload) };
+    return { action: 'write', ...differenceOf(workload, object), notes, send: () => removeOwnEntry(client, workload) };
   }
 
-  const guard = { op: 'replace', path: '/metadata/resourceVersion', value: versionOf(workload) };
-  const patch = [guard, ...decision.patch, ...stampRemoval(decision, workload)];
-  const rehearsed = await sendPatch(client, workload, patch, 'All');
-  const difference = differenceOf(workload, rehearsed);
+  const sameVersion = { op: 'replace', path: '/metadata/resourceVersion', value: versionOf(workload) };
+  const patch = [sameVersion, ...decision.patch, ...stampRemoval(decision, workload)];
+  const dryRunResult = await sendPatch(client, workload, patch, 'All');
+  const difference = differenceOf(workload, dryRunResult);
   return {
     action: 'write',
     ...difference,
@@ -89,7 +87,7 @@ async function assess(session: Session, workload: LiveWorkload): Promise<Proposa
       ...(difference.changes.length === 0 ? [`only the ${RECORD_ANNOTATION} record is removed`] : []),
       ...decision.findings.filter(({ code }) => code === 'surge-completed').map(({ message }) => message),
     ],
-    send: async () => disown(client, workloadOf(served, await sendPatch(client, workload, patch))),
+    send: async () => removeOwnEntry(client, workloadOf(served, await sendPatch(client, workload, patch))),
   };
 }
 
@@ -114,13 +112,13 @@ function hasOwnEntry(object: KubeObject): boolean {
 }
 
 /** The defaults that took the place of our values would otherwise be ours, and conflict with the owner's next apply. */
-function disown(client: ClusterClient, written: LiveWorkload): Promise<KubeObject> {
+function removeOwnEntry(client: ClusterClient, written: LiveWorkload): Promise<KubeObject> {
   return retryOnConflict(client, written, async (workload) => {
-    const entries = [...(workload.object.metadata?.managedFields?.entries() ?? [])].filter(([, one]) =>
-      isOwnEntry(one),
+    const indexes = (workload.object.metadata?.managedFields ?? []).flatMap((entry, index) =>
+      isOwnEntry(entry) ? index : [],
     );
-    // The rollout has begun and keeps changing the resourceVersion, so the entry itself is the guard.
-    const patch = entries.reverse().flatMap(([index]) => [
+    // The rollout has begun and keeps changing the resourceVersion, so the patch tests the entry itself.
+    const patch = indexes.reverse().flatMap((index) => [
       { op: 'test', path: `/metadata/managedFields/${index}/manager`, value: OWN_FIELD_MANAGER },
       { op: 'remove', path: `/metadata/managedFields/${index}` },
     ]);
@@ -131,9 +129,8 @@ function disown(client: ClusterClient, written: LiveWorkload): Promise<KubeObjec
 /** Fails with a 409 when the patch no longer fits, because the workload has changed since it was read. */
 async function sendPatch(client: ClusterClient, workload: LiveWorkload, patch: readonly object[], dryRun?: 'All') {
   try {
-    const query = { fieldManager: OWN_FIELD_MANAGER, dryRun };
-    const contentType = CONTENT_TYPES.jsonPatch;
-    return await client.request(workloadPath(workload), { method: 'PATCH', contentType, query, body: patch });
+    const options = { contentType: CONTENT_TYPES.jsonPatch, query: { dryRun } };
+    return await client.patch(workloadPath(workload), patch, OWN_FIELD_MANAGER, options);
   } catch (error) {
     // A failed test, or a path that has since gone, is a 422 like any invalid object.
     if (!hasStatus(error, 422)) throw error;

@@ -1,7 +1,15 @@
-/** The colours of a terminal report. */
-import type { Outlook } from '../outlook/risks.ts';
-import type { Level } from '../rules/rule.ts';
-import type { Effect } from './summary.ts';
+/** How a terminal report looks: how much it shows, and in which colours. */
+
+import type { Outlook } from '../../outlook/risks.ts';
+import type { Level } from '../../rules/rule.ts';
+import type { Colours } from '../../terminal/text.ts';
+import type { Effect } from '../summary.ts';
+
+export interface TableOptions {
+  readonly colours: Colours;
+  /** A row for every workload, with its risks, findings and diff. */
+  readonly verbose: boolean;
+}
 
 export type Tint = 'green' | 'cyan' | 'blue' | 'dim' | 'yellow' | 'red';
 export const EFFECT_TINTS: Record<Effect, Tint> = {
