@@ -4,7 +4,7 @@ import { blockLines, printLeaf } from '../manifests/edit/print.ts';
 import { DEFAULT_STYLE } from '../manifests/edit/style.ts';
 import type { Change, PathStep } from './changes.ts';
 
-export interface SignedLine {
+interface SignedLine {
   readonly sign: ' ' | '+' | '-';
   readonly text: string;
 }

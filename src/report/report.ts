@@ -18,7 +18,7 @@ import type { Change } from './changes.ts';
 export const STATUSES = ['would-change', 'waiting', 'pod-target', 'unchanged'] as const;
 export type Status = (typeof STATUSES)[number];
 
-export interface Place {
+interface Place {
   readonly file: string;
   readonly line: number;
 }
@@ -33,7 +33,7 @@ export interface ReportedRisk extends Risk {
   readonly line?: number | undefined;
 }
 
-export interface ReportedOutlook extends WorkloadOutlook {
+interface ReportedOutlook extends WorkloadOutlook {
   readonly risks: readonly ReportedRisk[];
 }
 

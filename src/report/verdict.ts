@@ -11,7 +11,7 @@ import { groupBy } from '../workload/json.ts';
 import { type Gap, keyOf, type RehearsalReport, type WorkloadReport } from './report.ts';
 import { countWords, type MergedRisk, mergedRisks } from './risks.ts';
 
-export interface Cause {
+interface Cause {
   /** Such as `Deployment/web in shop`. */
   readonly workload: string;
   readonly code: RiskCode;

@@ -105,7 +105,7 @@ export function modeWords([first]: readonly WorkloadReport[]): string | undefine
   return first?.excluded ? 'cannot opt in' : first?.mode;
 }
 
-export interface Cell {
+interface Cell {
   readonly effect: Effect;
   readonly text: string;
 }

@@ -22,7 +22,7 @@ export interface Rollout {
   readonly pods: readonly PodState[] | undefined;
 }
 
-export interface WaitOptions {
+interface WaitOptions {
   /** 0: no limit. */
   readonly timeoutSeconds: number;
   readonly onProgress: (detail: string) => void;

@@ -28,7 +28,7 @@ import { entryOf } from './entry.ts';
 import { countPods, type Found, readNeighbours } from './file-neighbours.ts';
 import { sectionOfFinding, sectionOfRisk } from './sections.ts';
 
-export interface FileAuditOptions {
+interface FileAuditOptions {
   readonly policy: Policy;
   readonly facts: ClusterFacts;
   readonly now: number;

@@ -13,7 +13,7 @@ export type PatchFormat = (typeof PATCH_FORMATS)[number];
 
 const HEADING = 'Run it again after a chart upgrade. A failed `test` means that the chart has changed that field.';
 
-export interface PatchList {
+interface PatchList {
   readonly text: string;
   readonly remarks: readonly Remark[];
 }

@@ -16,7 +16,7 @@ interface Test {
   readonly value: unknown;
 }
 
-export interface WorkloadPatches {
+interface WorkloadPatches {
   readonly operations: readonly (PatchOperation | Test)[];
   /** Absent when the operations do it all. */
   readonly merge?: JsonObject;

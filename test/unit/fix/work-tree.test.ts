@@ -38,6 +38,21 @@ describe.concurrent('fix on a base alone', () => {
     expect(await fix(files)).toEqual({ isEdited: false, stderr: expect.stringContaining(`left alone: ${reason}`) });
   });
 
+  it('leaves alone what a component of Flux patches', async () => {
+    const flux = FLUX.replace(PATCHES, 'components: [../recreate]');
+    const files = { ...GIT, 'clusters/web.yaml': flux, 'recreate/kustomization.yaml': `kind: Component\n${PATCHES}` };
+    expect(await fix(files)).toEqual({
+      isEdited: false,
+      stderr: expect.stringContaining('recreate/kustomization.yaml patches it'),
+    });
+  });
+
+  it('leaves alone a patch whose base is not in the input', async () => {
+    const files = { ...GIT, ...overlay('prod', '../base', PLAIN) };
+    const { stderr } = await fix(files, 'prod/change.yaml');
+    expect(stderr).toContain('left alone: prod/kustomization.yaml uses it as a patch');
+  });
+
   it('finds the overlay from inside the base, for one file', async () => {
     expect(await fix({ ...GIT, ...PROD }, 'web.yaml', 'base')).toEqual({
       isEdited: false,
