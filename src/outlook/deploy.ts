@@ -92,7 +92,7 @@ function whyApart({ pod, kind: { revisionLabel = '' } }: WorkloadState): string 
     affinity: [],
     spreads: [],
   };
-  const placement = new Placement(new Map([[node.name, node]]));
+  const placement = new Placement([[node.name, node]]);
   placement.add(
     { ...pod, labels: { ...pod.labels, [revisionLabel]: 'old' }, needs: { ...needs, antiAffinity: [] } },
     node.name,
@@ -114,7 +114,9 @@ function whyNoRoom(workload: WorkloadState): string | undefined {
   if (cluster.hasAutoscaler && !isPinned(template.spec)) return undefined;
   const whyNot = fit(pod, cluster.placement, cluster.volumesOf(pod));
   const fits = (node: NodeState): boolean => !whyNot(node);
-  return [...cluster.nodes.values()].some(fits) ? undefined : whyNoNode(whyNot, cluster.nodes.values());
+  return cluster.placement.findNodes(pod.needs, fits).length > 0
+    ? undefined
+    : whyNoNode(whyNot, cluster.nodes.values());
 }
 
 function deadlockInPool(workload: WorkloadState, pace: Pace): PartialRisk | undefined {

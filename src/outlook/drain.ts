@@ -199,7 +199,7 @@ export function risksOfIncidents(incidents: readonly Foreseen[], subject: Subjec
   return incidents.flatMap((incident) => {
     const isMissing = ['pending', 'volume-in-use', 'refused', 'webhook-down'].includes(incident.is);
     const isCertain = incident.isCertain && (!isMissing || isSure('dark', 'budget-waits'));
-    const found = RISK_OF[incident.is]({ ...incident, subject, has, will: isCertain ? 'will' : 'can' });
+    const found = RISK_OF[incident.is]({ subject, has, will: isCertain ? 'will' : 'can', ...incident });
     return found && !isCertain ? { ...found, isPossible: true } : (found ?? []);
   });
 }

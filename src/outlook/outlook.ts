@@ -46,8 +46,8 @@ export class NodeDrains {
   readonly #state: ClusterState;
   readonly #profiles: ReadonlyMap<string, Profile>;
   readonly #effort: number;
-  /** By node, then by whose evictions are held, then by workload. */
-  readonly #played = new Map<string, Map<string, Map<string, Foreseen[]>>>();
+  /** By the node and whose evictions are held there, then by workload. */
+  readonly #played = new Map<string, Map<string, Foreseen[]>>();
 
   /** `effort` is shared out among the nodes. */
   constructor(state: ClusterState, profiles: ReadonlyMap<string, Profile>, effort = FULL_EFFORT) {
@@ -71,25 +71,19 @@ export class NodeDrains {
   #play(node: string, variant: Variant): Map<string, Foreseen[]> {
     const state = this.#state;
     const workloadOf = drainedIn(this.#profiles, variant);
-    const held = state
-      .podsOn(node)
-      .map(({ owner }) => workloadOf(owner).hold?.holdSeconds ?? 0)
-      .join();
-    const byHeld = this.#played.get(node) ?? new Map<string, Map<string, Foreseen[]>>();
-    this.#played.set(node, byHeld);
-    if (!byHeld.has(held)) {
-      const { incidents } = rehearse(
-        state,
-        oneNode(node, state.hasAutoscaler),
-        workloadOf,
-        this.#effort / state.nodes.size,
-      );
-      byHeld.set(
-        held,
-        groupBy(incidents, ({ owner }) => owner),
-      );
-    }
-    return byHeld.get(held) as Map<string, Foreseen[]>;
+    const owners = state.podsOn(node).map(({ owner }) => owner);
+    const key = `${node} ${owners.map((owner) => workloadOf(owner).hold?.holdSeconds ?? 0)}`;
+    const known = this.#played.get(key);
+    if (known) return known;
+    const plan = oneNode(node, state.hasAutoscaler);
+    const { incidents } = rehearse(state, plan, workloadOf, this.#effort / state.nodes.size);
+    // Only the workloads on this node will ask.
+    const byOwner = groupBy(
+      incidents.filter(({ owner }) => owners.includes(owner)),
+      ({ owner }) => owner,
+    );
+    this.#played.set(key, byOwner);
+    return byOwner;
   }
 }
 
@@ -100,7 +94,7 @@ function under(event: Disruption, own: readonly PartialRisk[], { requests }: Var
   const hasGap = own.some(({ code, outlook }) => outlook === 'outage' || code === 'node-gap');
   const applies = ({ code }: PartialRisk): boolean =>
     !(hasGap && NEEDS_ANOTHER_POD.includes(code)) && (event === 'deploy' || code !== 'no-readiness-gate');
-  return [...own, ...requests.filter(applies)].map((found) => ({ ...found, event }));
+  return [...own, ...requests.filter(applies)].map((found) => ({ event, ...found }));
 }
 
 /** Every risk of one variant. */

@@ -48,6 +48,7 @@ export function patchedCluster(
     observed: ClusterState.prototype.observed,
     podsOf: (key) => (key === owner ? own : cluster.podsOf(key)),
     podsOn: (node) => drained.get(node) ?? [],
+    podsBelow: () => [],
   };
   return Object.assign(readThrough(cluster), patched);
 }

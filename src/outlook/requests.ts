@@ -70,7 +70,7 @@ export function requestRisks(workload: WorkloadState): PartialRisk[] {
   ].filter((found) => !!found);
 }
 
-const servicesOf = ({ cluster, namespace, pod, pods }: WorkloadState): Service[] =>
+const servicesOf = ({ cluster, namespace, pod, pods }: WorkloadState): readonly Service[] =>
   cluster.servicesOf(namespace, (pods?.[0] ?? pod).labels);
 
 function slowestBalancer(workload: WorkloadState): LoadBalancer | undefined {

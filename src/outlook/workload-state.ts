@@ -83,14 +83,16 @@ export function workloadStateOf(
   const claim = exclusiveClaim(workload, context);
   let nodes = 0;
   for (const node of cluster.nodes.values()) if (!whyNotAdmitted(pod.needs, node) && ++nodes === 2) break;
+  // In Node 20, an object that starts with a spread and then gains a key gets a hidden class of its own, which is slow.
   return {
+    claim,
     ...context,
     ...workload,
     ...given,
     ...counts,
     subject: {
-      ...counts,
       kind: kind.kind,
+      ...counts,
       isOperated: !kind.resource,
       budget: cluster.budgetsOf(namespace, (context.pods?.[0] ?? pod).labels)[0]?.name,
       // An operator gives each pod a claim of its own.
@@ -101,7 +103,6 @@ export function workloadStateOf(
     input: onPod ? { ...written, onPod: true } : written,
     pod,
     nodes,
-    claim,
   };
 }
 

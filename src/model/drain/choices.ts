@@ -17,12 +17,13 @@ export interface Choices {
 /** A gibibyte weighs as much as a quarter of a core, as on most nodes. */
 const sizeOf = ({ needs: { requests } }: PodState): number => (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 32;
 
+const SCORED = ['cpu', 'memory', 'pods'];
+
 function loadOf({ name, allocatable }: NodeState, placement: Placement): number {
   const { requests } = placement.usedOn(name);
-  return ['cpu', 'memory', 'pods'].reduce(
-    (sum, resource) => sum + (requests[resource] ?? 0) / (allocatable[resource] || 1),
-    0,
-  );
+  let load = 0;
+  for (const resource of SCORED) load += (requests[resource] ?? 0) / (allocatable[resource] || 1);
+  return load;
 }
 
 function lowest<Item>(items: readonly Item[], scoreOf: (item: Item) => number): Item | undefined {

@@ -21,9 +21,9 @@ const placedOn = ({ node, trouble }: PodState): string | undefined =>
 export class Draft {
   readonly state: ClusterState;
   readonly #byOwner = new Map<string, Set<Slot>>();
-  /** Undefined for a pod that is gone. */
-  readonly #slots = new Map<PodState, Slot | undefined>();
-  readonly #arrivals = new Map<string, Set<Slot>>();
+  /** By the pod that the cluster had at the start. */
+  readonly #slots = new Map<PodState, Slot>();
+  readonly #arrivals = new Map<string | undefined, Set<Slot>>();
   readonly #budgets = new Map<Budget, Budget>();
   readonly #backends = new Map<string, readonly string[]>();
   readonly #undos: (() => void)[] = [];
@@ -33,6 +33,10 @@ export class Draft {
   }
 
   undo(): void {
+    for (const slots of this.#byOwner.values()) {
+      for (const { pod } of slots) if (!this.#slots.has(pod)) this.#place(pod, 'remove');
+    }
+    for (const [pod, slot] of this.#slots) if (slot.pod !== pod || !this.slotOf(pod)) this.#place(pod, 'add');
     for (const undo of this.#undos.splice(0).reverse()) undo();
   }
 
@@ -74,9 +78,12 @@ export class Draft {
   }
 
   slotsOn(node: string, isWanted: (pod: PodState) => boolean = () => true): Slot[] {
-    const originals = this.state.podsOn(node).flatMap((pod) => (isWanted(pod) && this.slotOf(pod)) || []);
+    const originals = this.state
+      .podsOn(node)
+      .filter(isWanted)
+      .map((pod) => this.slotOf(pod));
     return [...new Set([...originals, ...(this.#arrivals.get(node) ?? [])])].filter(
-      ({ pod }) => placedOn(pod) === node,
+      (slot): slot is Slot => !!slot && placedOn(slot.pod) === node,
     );
   }
 
@@ -88,9 +95,7 @@ export class Draft {
 
   /** Those that select the pod, with the status that they have by now. */
   budgetsOf({ namespace, labels }: PodState): Budget[] {
-    return this.state
-      .budgetsOf(namespace, labels)
-      .map((budget) => this.#budgets.get(budget) ?? this.state.observed(namespace, budget));
+    return this.state.budgetsOf(namespace, labels).map((budget) => this.#current(namespace, budget));
   }
 
   /** A Service with no selector counts as up, since we cannot see what is behind it. */
@@ -113,34 +118,48 @@ export class Draft {
 
   add(slot: Slot): void {
     this.slotsOf(slot.pod.owner).add(slot);
-    this.#count(slot, 1);
+    this.#countReady(slot.pod, 1);
+    this.#move(slot, 'add');
   }
 
   remove(slot: Slot): void {
-    this.#count(slot, -1);
     this.slotsOf(slot.pod.owner).delete(slot);
+    this.#countReady(slot.pod, -1);
+    this.#move(slot, 'remove');
   }
 
   update(slot: Slot, changes: Partial<PodState>): void {
-    this.#count(slot, -1);
-    slot.pod = { ...slot.pod, ...changes };
-    this.#count(slot, 1);
+    const [before, after] = [slot.pod, { ...slot.pod, ...changes }];
+    const isMoved = placedOn(before) !== placedOn(after) || before.labels !== after.labels;
+    if (isMoved) this.#move(slot, 'remove');
+    slot.pod = after;
+    if (isMoved) this.#move(slot, 'add');
+    this.#countReady(before, -1);
+    this.#countReady(after, 1);
   }
 
-  #count(slot: Slot, change: 1 | -1): void {
-    const { pod } = slot;
-    const { placement } = this.state;
-    for (const original of pod.trouble ? [] : this.state.budgetsOf(pod.namespace, pod.labels)) {
-      const budget = this.#budgets.get(original) ?? this.state.observed(pod.namespace, original);
+  #current(namespace: string, budget: Budget): Budget {
+    return this.#budgets.get(budget) ?? this.state.observed(namespace, budget);
+  }
+
+  #countReady({ namespace, labels, trouble }: PodState, change: 1 | -1): void {
+    for (const original of trouble ? [] : this.state.budgetsOf(namespace, labels)) {
+      const budget = this.#current(namespace, original);
       this.#budgets.set(original, withHealthy(budget, (budget.status as BudgetStatus).currentHealthy + change));
     }
-    const node = placedOn(pod);
-    if (!node) return;
-    const [verb, opposite] = change > 0 ? (['add', 'remove'] as const) : (['remove', 'add'] as const);
-    placement[verb](pod, node);
-    this.#undos.push(() => placement[opposite](pod, node));
+  }
+
+  #move(slot: Slot, verb: 'add' | 'remove'): void {
+    const node = this.#place(slot.pod, verb);
     const arrivals = this.#arrivals.get(node) ?? new Set<Slot>();
-    if (change > 0) this.#arrivals.set(node, arrivals.add(slot));
+    if (verb === 'add') this.#arrivals.set(node, arrivals.add(slot));
     else arrivals.delete(slot);
+  }
+
+  /** Returns its node. */
+  #place(pod: PodState, verb: 'add' | 'remove'): string | undefined {
+    const node = placedOn(pod);
+    if (node) this.state.placement[verb](pod, node);
+    return node;
   }
 }

@@ -5,17 +5,11 @@
 import { groupBy } from '../../workload/json.ts';
 import { ZONE_KEY } from '../../workload/names.ts';
 import { type Budget, evictionAnswer } from '../budget.ts';
-import {
-  type HoldTerms,
-  type HoldVerdict,
-  hasNodeFor,
-  judgeEviction,
-  leastHoldSeconds,
-  longestHoldSeconds,
-} from '../hold.ts';
+import { hasNodeFor } from '../fit.ts';
+import { type HoldTerms, type HoldVerdict, judgeEviction, leastHoldSeconds, longestHoldSeconds } from '../hold.ts';
 import type { ClusterState } from '../state/cluster.ts';
 import { isUnreachable, type NodeState, replacementFor } from '../state/node.ts';
-import { ownerKindOf, type PodState } from '../state/pod.ts';
+import type { PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import { Draft, type Slot } from './draft.ts';
 import { goesWithNode, isBare, isDrained, isPostgresPrimary, MARKS, standbyAmong, whyLeftAlone } from './drainers.ts';
@@ -36,17 +30,21 @@ type Expired = 'none' | 'slow' | 'all';
 /** The clock stands still, long after any pod became ready. */
 const NOW = 8.64e15;
 
+/** An incident whose key is in `metBefore` may come without its detail. */
 export function play(
   state: ClusterState,
   plan: DrainPlan,
   workloadOf: (owner: string) => DrainedWorkload,
   choices: Choices,
+  metBefore: ReadonlyMap<string, unknown> = new Map(),
 ): Played {
   const draft = new Draft(state);
   const incidents = new Map<string, Incident>();
-  const note: Run['note'] = ({ owner, name }, node, found) => {
-    const incident = { owner, pod: name.replace(/\+.*/, ''), node, blocks: false, ...found };
-    if (!incidents.has(keyOf(incident))) incidents.set(keyOf(incident), incident);
+  const note: Run['note'] = ({ owner, name }, node, { is, blocks = false, detail, budgets }) => {
+    const key = keyOf({ owner, is, blocks, node });
+    if (incidents.has(key)) return;
+    const said = typeof detail !== 'function' ? detail : metBefore.has(key) ? undefined : detail();
+    incidents.set(key, { is, owner, pod: name.replace(/\+.*/, ''), node, blocks, detail: said, budgets });
   };
   const run = {
     draft,
@@ -72,7 +70,8 @@ export function play(
 }
 
 /** Incidents with the same key are one. */
-export const keyOf = ({ owner, is, blocks, node }: Incident): string => `${owner} ${is} ${blocks ? node : ''}`;
+export const keyOf = ({ owner, is, blocks, node }: Pick<Incident, 'owner' | 'is' | 'blocks' | 'node'>): string =>
+  `${owner} ${is} ${blocks ? node : ''}`;
 
 /** The drained nodes, one of each zone first. */
 function modelsForSpares({ nodes }: ClusterState, { batches, spare }: DrainPlan): NodeState[] {
@@ -83,13 +82,17 @@ function modelsForSpares({ nodes }: ClusterState, { batches, spare }: DrainPlan)
     .map(({ node }) => node);
 }
 
+/** A hold that began before the rehearsal is given its whole time again, and a refusal is taken to be recent. */
+function asOfNow(pod: PodState): PodState {
+  const held = pod.hold && pod.hold.since !== NOW ? { ...pod, hold: { ...pod.hold, since: NOW } } : pod;
+  return pod.refusedAt ? { ...held, refusedAt: NOW } : held;
+}
+
 class Batch {
   readonly #run: Run;
   readonly #replacements: Replacements;
   readonly #nodes: readonly NodeState[];
   readonly #toEvict = new Set<Slot>();
-  /** Why the eviction of a workload's pod was not held, where holds are on for it. */
-  readonly #unheld = new Map<string, string>();
 
   constructor(run: Run, replacements: Replacements, names: readonly string[]) {
     this.#run = run;
@@ -163,7 +166,7 @@ class Batch {
   #evict(slot: Slot, expired: Expired): boolean {
     const { draft, plan } = this.#run;
     const { pod } = slot;
-    const { owner, node = '' } = pod;
+    const { node = '' } = pod;
     const own = draft.state.nodes.get(node) as NodeState;
     if (goesWithNode(plan.drainer, pod, own)) {
       if (expired !== 'all') return false;
@@ -179,12 +182,11 @@ class Batch {
       return true;
     }
     if (verdict?.is === 'held' || verdict?.is === 'refused' || evictionAnswer(pod, budgets) !== 'allowed') return false;
-    if (verdict) this.#unheld.set(owner, verdict.is === 'expired' ? 'eviction.holdSeconds pass first' : verdict.why);
-    this.#remove(slot);
+    this.#remove(slot, verdict?.is === 'expired' ? 'eviction.holdSeconds pass first' : verdict?.why);
     return true;
   }
 
-  #remove(slot: Slot): void {
+  #remove(slot: Slot, whyNotHeld?: string): void {
     const { draft, plan, note } = this.#run;
     const { pod } = slot;
     const { node = '' } = pod;
@@ -193,14 +195,14 @@ class Batch {
     draft.remove(slot);
     if (isBare(pod)) note(pod, node, { is: 'bare', blocks: plan.drainer === 'kubectl' });
     else if (!pod.hold) this.#replacements.replace(pod, node);
-    if (!pod.trouble && !isBare(pod)) this.#noteLoss(pod);
+    if (!pod.trouble && !isBare(pod)) this.#noteLoss(pod, whyNotHeld);
   }
 
-  #noteLoss(pod: PodState): void {
+  #noteLoss(pod: PodState, whyNotHeld: string | undefined): void {
     const { draft, workloadOf, note } = this.#run;
     const { owner, node = '' } = pod;
     const [ready, members] = [draft.readyOf(owner), draft.slotsOf(owner).size];
-    if (ready === 0) note(pod, node, { is: 'dark', detail: this.#unheld.get(owner) });
+    if (ready === 0) note(pod, node, { is: 'dark', detail: whyNotHeld });
     else if (workloadOf(owner).podManagement && members >= 3 && ready <= members / 2) {
       note(pod, node, { is: 'minority', detail: `${ready} of its ${members}` });
     }
@@ -210,7 +212,9 @@ class Batch {
     const { draft, plan, workloadOf } = this.#run;
     const { state } = draft;
     const { hold, readySeconds = 0 } = workloadOf(pod.owner);
-    if (!hold || ownerKindOf(pod) !== 'Deployment') return undefined;
+    if (!hold) return undefined;
+    // Why a pod is not held is only told of the last that is ready.
+    if (!pod.hold && hold.roll.desired > hold.maxReplicas && draft.readyOf(pod.owner) > 1) return undefined;
     if (state.holdService && !draft.isUp(state.holdService))
       return { is: 'notHeld', why: "steadyroll's own pods are all evicted" };
     const node = state.nodes.get(pod.node ?? '') as NodeState;
@@ -220,21 +224,16 @@ class Batch {
     const leastSeconds = leastHoldSeconds(terms, readySeconds);
     if (leastSeconds > longestHoldSeconds(terms)) return { is: 'expired' };
     const isSlow = leastSeconds > terms.holdSeconds;
-    const mayStart = !pod.hold && terms.roll.desired <= terms.maxReplicas;
-    const hasRoom = mayStart && hasNodeFor(pod, state.placement, node, hasAutoscaler);
+    const hasRoom = !pod.hold && hasNodeFor(pod, state.placement, node, hasAutoscaler);
     const eviction = {
       budgets,
-      serviceSelectors: state.servicesOf(pod.namespace, pod.labels).flatMap(({ selector }) => selector ?? []),
+      serviceSelectors: state.servicesOf(pod.namespace, pod.labels).map(({ selector }) => selector ?? {}),
       hasRoom,
       hasAutoscaler,
       waitingSince: pod.hold && (expired === 'all' || (expired === 'slow' && isSlow)) ? 0 : undefined,
     };
-    // A hold that began before the rehearsal is given its whole time again.
-    const current = (each: PodState): PodState => (each.hold ? { ...each, hold: { ...each.hold, since: NOW } } : each);
-    const pods = [...draft.slotsOf(pod.owner)].map((slot) => current(slot.pod));
-    // And a refusal is taken to be recent.
-    const refusedAt = pod.refusedAt && NOW;
-    return judgeEviction({ pod: { ...current(pod), refusedAt }, pods, node, terms }, eviction, NOW);
+    const pods = [...draft.slotsOf(pod.owner)].map((slot) => asOfNow(slot.pod));
+    return judgeEviction({ pod: asOfNow(pod), pods, node, terms }, eviction, NOW);
   }
 
   #noteRefusal(pod: PodState): void {

@@ -30,7 +30,7 @@ export function rehearse(
   const met = new Map<string, { readonly incident: Incident; runs: number }>();
   let [evictions, addedNodes] = [[] as readonly number[], 0];
   for (let run = 0; run < runs; run++) {
-    const played = play(state, plan, workloadOf, choicesFor(run));
+    const played = play(state, plan, workloadOf, choicesFor(run), met);
     for (const incident of played.incidents) {
       const known = met.get(keyOf(incident)) ?? { incident, runs: 0 };
       known.runs++;
@@ -40,8 +40,8 @@ export function rehearse(
     addedNodes = Math.max(addedNodes, played.addedNodes);
   }
   const incidents = [...met.values()].map(({ incident, runs: count }) => ({
-    ...incident,
     isCertain: count === runs && incident.is !== 'preempted' && incident.is !== 'minority',
+    ...incident,
   }));
   return { incidents, evictions, addedNodes };
 }

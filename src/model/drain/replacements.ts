@@ -1,7 +1,7 @@
 /** The pods that replace evicted ones, from their creation until they are ready. */
 import { selects } from '../../workload/label-selector.ts';
-import { NAMESPACE_NAME_LABEL } from '../../workload/names.ts';
-import { type Filter, fit, whyNoNode, whyNotAdmitted } from '../fit.ts';
+import { type Filter, fit, fitsOnNewNode, whyNoNode, whyNotAdmitted } from '../fit.ts';
+import type { PodWebhook } from '../state/neighbours.ts';
 import { type NodeState, replacementFor } from '../state/node.ts';
 import type { PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
@@ -18,15 +18,21 @@ export interface Run {
   /** The nodes that are being drained now, and those that still will be. */
   readonly draining: Set<string>;
   readonly toDrain: Set<string>;
-  readonly note: (pod: PodState, node: string, incident: Pick<Incident, 'is'> & Partial<Incident>) => void;
+  readonly note: (pod: PodState, node: string, incident: Noted) => void;
+}
+
+interface Noted extends Pick<Incident, 'is' | 'budgets'> {
+  readonly blocks?: boolean;
+  /** A function, where it is costly to work out. */
+  readonly detail?: string | (() => string) | undefined;
 }
 
 type Obstacle = Pick<Incident, 'is' | 'detail'>;
 
 /** As the scheduler does in a large cluster, it stops looking once it has enough to choose from. */
 const ENOUGH_FITTING = 24;
-const ENOUGH_TRIED = 100;
 const UNCREATED = { is: 'unstarted', since: 0 } as const;
+const UNSCHEDULABLE = { is: 'unschedulable', since: 0 } as const;
 const UNBORN = {
   node: undefined,
   phase: 'Pending',
@@ -45,28 +51,24 @@ export class Replacements {
   readonly starting = new Map<Slot, Obstacle | undefined>();
   addedNodes = 0;
   readonly #run: Run;
-  /** The names of the nodes, the emptiest last. */
-  readonly #nodes: string[];
+  readonly #webhooks: readonly PodWebhook[];
   #count = 0;
 
   constructor(run: Run) {
     this.#run = run;
-    this.#nodes = [...run.draft.state.nodes.keys()];
+    this.#webhooks = run.draft.state.podWebhooks();
   }
 
   addNodeLike(node: NodeState): NodeState {
     const added = replacementFor(node, `new-node-${++this.addedNodes}`);
     this.#run.draft.setNode(added);
     for (const pod of agentsOf(node, this.#run.draft.state)) this.#run.draft.reserve(pod, added.name);
-    this.#nodes.push(added.name);
     return added;
   }
 
-  /** The scheduler tries an empty node first. */
   cameBack(name: string): void {
     const { draft } = this.#run;
     for (const pod of pendingAgentsOf(name, draft.state)) draft.reserve(pod, name);
-    this.#nodes.push(...this.#nodes.splice(this.#nodes.indexOf(name), 1));
   }
 
   /** Pods that are Pending already take room as soon as the drain gives them a place. */
@@ -75,8 +77,7 @@ export class Replacements {
     const { state } = draft;
     for (const pod of freedByDrain(state, plan)) {
       // Where we see a place and the scheduler saw none, it knows of an obstacle that we do not.
-      const whyNot = this.#filterFor(pod);
-      if (pod.trouble?.is === 'unschedulable' && [...state.nodes.values()].some((node) => !whyNot(node))) continue;
+      if (pod.trouble?.is === 'unschedulable' && this.#fittingNodes(pod).length > 0) continue;
       const slot = draft.slotOf(pod) as Slot;
       slot.isHealthy = choices.cures();
       this.waiting.set(slot, undefined);
@@ -99,22 +100,16 @@ export class Replacements {
     const { draft, workloadOf } = this.#run;
     const { isRefusedPods, podManagement } = workloadOf(pod.owner);
     if (isRefusedPods) return { is: 'refused', detail: 'its controller cannot create pods' };
-    const namespaceLabels = {
-      [NAMESPACE_NAME_LABEL]: pod.namespace,
-      ...draft.state.namespaceLabels.get(pod.namespace),
-    };
-    const webhook = draft.state
-      .podWebhooks()
-      .find(
-        (each) =>
-          selects(each.namespaceSelector, namespaceLabels) &&
-          selects(each.objectSelector, pod.labels) &&
-          !draft.isUp(each.service),
-      );
+    const webhook = this.#webhooks.find((each) => this.#isCalledFor(pod, each) && !draft.isUp(each.service));
     if (webhook) return { is: 'webhook-down', detail: webhook.name };
     const before = podManagement === 'OrderedReady' ? [...draft.slotsOf(pod.owner)] : [];
     const awaited = before.find((other) => other.pod.trouble && ordinalOf(other.pod) < ordinalOf(pod));
     return awaited && { is: 'refused', detail: `its controller waits for the pod ${awaited.pod.name} to be ready` };
+  }
+
+  #isCalledFor({ namespace, labels }: PodState, { namespaceSelector, objectSelector }: PodWebhook): boolean {
+    const namespaceLabels = this.#run.draft.state.placement.labelsOf(namespace);
+    return selects(namespaceSelector, namespaceLabels) && selects(objectSelector, labels);
   }
 
   /** Returns whether it placed any. */
@@ -125,7 +120,8 @@ export class Replacements {
       const found = (slot.pod.trouble === UNCREATED && this.whyNotCreated(slot.pod)) || this.#nodeFor(slot);
       if ('is' in found) {
         this.waiting.set(slot, found);
-        if (found.is === 'pending') draft.update(slot, { trouble: { is: 'unschedulable', since: 0 } });
+        if (found.is === 'pending' && slot.pod.trouble !== UNSCHEDULABLE)
+          draft.update(slot, { trouble: UNSCHEDULABLE });
         continue;
       }
       this.waiting.delete(slot);
@@ -184,24 +180,33 @@ export class Replacements {
   /** Notes what keeps each that has not come, once nothing moves. */
   report(): void {
     const { note, draft } = this.#run;
+    const preemptors: { pod: PodState; drained: string }[] = [];
     for (const [{ pod, replaces }, obstacle] of [...this.waiting, ...this.starting]) {
       if (!replaces || !obstacle) continue;
-      const detail =
-        obstacle.is === 'pending' ? whyNoNode(this.#filterFor(pod), draft.state.nodes.values()) : obstacle.detail;
+      const isPending = obstacle.is === 'pending';
+      const detail = isPending ? () => whyNoNode(this.#filterFor(pod), draft.state.nodes.values()) : obstacle.detail;
       note(pod, replaces.node, { is: obstacle.is, detail });
-      if (obstacle.is === 'pending') this.#reportVictims(pod, replaces.node);
+      if (isPending && pod.eviction.preempts) preemptors.push({ pod, drained: replaces.node });
+    }
+    // Which pods the scheduler preempts is not modelled, so each that it may is named.
+    const highest = preemptors.reduce((most, { pod }) => Math.max(most, pod.eviction.priority), -Infinity);
+    for (const victim of draft.state.podsBelow(highest).filter(isDrained)) {
+      const node = draft.state.nodes.get(victim.node as string);
+      const preemptor = preemptors.find(
+        ({ pod }) => pod.eviction.priority > victim.eviction.priority && node && !whyNotAdmitted(pod.needs, node),
+      );
+      if (preemptor) note(victim, preemptor.drained, { is: 'preempted' });
     }
   }
 
-  /** Which pods the scheduler preempts is not modelled, so each that it may is named. */
-  #reportVictims({ needs, eviction }: PodState, drained: string): void {
-    const { draft, note } = this.#run;
-    for (const node of eviction.preempts ? draft.state.nodes.values() : []) {
-      if (whyNotAdmitted(needs, node)) continue;
-      for (const pod of draft.state.podsOn(node.name)) {
-        if (pod.eviction.priority < eviction.priority && isDrained(pod)) note(pod, drained, { is: 'preempted' });
-      }
-    }
+  #fittingNodes(pod: PodState): NodeState[] {
+    const whyNot = this.#filterFor(pod);
+    return this.#run.draft.state.placement.findNodes(
+      pod.needs,
+      (node) => !whyNot(node),
+      ENOUGH_FITTING,
+      this.#count * 7,
+    );
   }
 
   #filterFor(pod: PodState): Filter {
@@ -211,32 +216,27 @@ export class Replacements {
 
   #nodeFor({ pod, replaces }: Slot): NodeState | Obstacle {
     const { draft, plan, choices, workloadOf } = this.#run;
-    const { nodes, placement } = draft.state;
+    const { state } = draft;
+    const { nodes, placement } = state;
     const named = nodes.get(workloadOf(pod.owner).nodeName ?? '');
     if (named) return named;
-    const whyNot = this.#filterFor(pod);
-    const worst = choices.seeksTrouble ? this.#worstNodesFor(pod).find((node) => !whyNot(node)) : undefined;
-    const fitting: NodeState[] = [];
-    for (let tried = 1; !worst && tried <= this.#nodes.length; tried++) {
-      // The few emptiest first, then onward from a place that moves, so that every node gets its turn.
-      const index =
-        tried <= ENOUGH_FITTING / 2 ? -tried : (tried + this.#count * 7) % (this.#nodes.length - ENOUGH_FITTING / 2);
-      const node = nodes.get(this.#nodes.at(index) as string) as NodeState;
-      if (!whyNot(node)) fitting.push(node);
-      if (fitting.length >= ENOUGH_FITTING || (fitting.length > 0 && tried >= ENOUGH_TRIED)) break;
-    }
-    const chosen = worst ?? choices.pick(fitting, placement);
+    const worst = choices.seeksTrouble ? this.#worstNodeFor(pod) : undefined;
+    const chosen = worst ?? choices.pick(this.#fittingNodes(pod), placement);
     if (chosen) return chosen;
     const own = plan.addsNodes && nodes.get(replaces?.node ?? '');
-    return own && hasRoomOnNew(pod, own, this.#run) ? this.addNodeLike(own) : { is: 'pending' };
+    const fitsOnNew = own && fitsOnNewNode(pod, placement, own, agentsOf(own, state), state.volumesOf(pod));
+    return fitsOnNew ? this.addNodeLike(own) : { is: 'pending' };
   }
 
-  #worstNodesFor({ owner }: PodState): NodeState[] {
+  #worstNodeFor(pod: PodState): NodeState | undefined {
     const { draft, draining, toDrain } = this.#run;
-    const withSiblings = [...draft.slotsOf(owner)].flatMap(({ pod }) =>
-      pod.node && toDrain.has(pod.node) ? pod.node : [],
-    );
-    return [...draining, ...withSiblings].flatMap((name) => draft.state.nodes.get(name) ?? []);
+    const withSiblings = [...draft.slotsOf(pod.owner)]
+      .map(({ pod }) => pod.node ?? '')
+      .filter((name) => toDrain.has(name));
+    const whyNot = this.#filterFor(pod);
+    return [...draining, ...withSiblings]
+      .map((name) => draft.state.nodes.get(name))
+      .find((node) => node && !whyNot(node));
   }
 
   /** A ReadWriteOnce volume stays attached to the node of any pod that has started with it. */
@@ -255,15 +255,4 @@ export class Replacements {
       return sharedBy !== 'all' && others.some(blocks);
     });
   }
-}
-
-function hasRoomOnNew(pod: PodState, like: NodeState, { draft: { state } }: Run): boolean {
-  const node = replacementFor(like, 'new-node');
-  const agents = agentsOf(like, state);
-  state.nodes.set(node.name, node);
-  for (const agent of agents) state.placement.add(agent, node.name);
-  const whyNot = fit(pod, state.placement, state.volumesOf(pod))(node);
-  for (const agent of agents) state.placement.remove(agent, node.name);
-  state.nodes.delete(node.name);
-  return !whyNot;
 }

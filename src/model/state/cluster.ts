@@ -17,7 +17,6 @@ import {
   type Service,
   type ServiceName,
 } from './neighbours.ts';
-import type { NodeState } from './node.ts';
 import { isActive, type PodState } from './pod.ts';
 import { SelectorIndex } from './selector-index.ts';
 
@@ -47,32 +46,37 @@ interface Derived {
   autoscalers?: Map<string, Autoscaler>;
 }
 
-class PodsBy {
-  readonly #pods = new Map<string | undefined, Set<PodState>>();
+class PodsBy<Key> {
+  readonly #pods = new Map<Key, Set<PodState>>();
 
-  change(key: string | undefined, pod: PodState, isAdded: boolean): void {
+  change(key: Key, pod: PodState, isAdded: boolean): void {
     const pods = this.#pods.get(key) ?? new Set<PodState>();
     if (isAdded) this.#pods.set(key, pods.add(pod));
     else if (pods.delete(pod) && pods.size === 0) this.#pods.delete(key);
   }
 
-  get(key: string): PodState[] {
+  get(key: Key): PodState[] {
     return [...(this.#pods.get(key) ?? [])];
+  }
+
+  keys(): Key[] {
+    return [...this.#pods.keys()];
   }
 }
 
 export class ClusterState {
-  readonly nodes = new Map<string, NodeState>();
   readonly namespaceLabels = new Map<string, StringMap>();
   /** Without the pods that are terminating, since their room is about to be free. */
-  readonly placement = new Placement(this.nodes, this.namespaceLabels);
+  readonly placement = new Placement([], this.namespaceLabels);
+  readonly nodes = this.placement.nodes;
   /** Something adds a node for a pod that fits on none. */
   hasAutoscaler = false;
   /** steadyroll's own Service, while it is registered for evictions and has a ready endpoint. */
   holdService: ServiceName | undefined;
-  readonly #byOwner = new PodsBy();
-  readonly #byNode = new PodsBy();
-  readonly #byNamespace = new PodsBy();
+  readonly #byOwner = new PodsBy<string>();
+  readonly #byNode = new PodsBy<string>();
+  readonly #byNamespace = new PodsBy<string>();
+  readonly #byPriority = new PodsBy<number>();
   /** By `RESOURCE/NAMESPACE`, then by name. */
   readonly #neighbours = new Map<string, Map<string, unknown>>();
   readonly #derived = new Map<string, Derived>();
@@ -99,6 +103,11 @@ export class ClusterState {
 
   podsIn(namespace: string): PodState[] {
     return this.#byNamespace.get(namespace);
+  }
+
+  /** Those on a node whose priority is lower. */
+  podsBelow(priority: number): PodState[] {
+    return this.#byPriority.keys().flatMap((each) => (each < priority ? this.#byPriority.get(each) : []));
   }
 
   /** Those that wait for a node. */
@@ -147,13 +156,13 @@ export class ClusterState {
     return this.#denied.has(`${resource}/${namespace}`) || this.#denied.has(`${resource}/`);
   }
 
-  servicesOf(namespace: string, labels: Optional<StringMap>): Service[] {
+  servicesOf(namespace: string, labels: Optional<StringMap>): readonly Service[] {
     const derived = this.#derivedOf(namespace);
     derived.services ??= indexOf(this.all('services', namespace));
     return derived.services.matching(labels);
   }
 
-  budgetsOf(namespace: string, labels: Optional<StringMap>): Budget[] {
+  budgetsOf(namespace: string, labels: Optional<StringMap>): readonly Budget[] {
     const derived = this.#derivedOf(namespace);
     derived.poddisruptionbudgets ??= indexOf(this.all('poddisruptionbudgets', namespace));
     return derived.poddisruptionbudgets.matching(labels);
@@ -270,7 +279,9 @@ export class ClusterState {
     if (!isActive(pod)) return;
     const node = pod.trouble?.is === 'unschedulable' ? '' : (pod.node ?? '');
     this.#byNode.change(node, pod, isAdded);
-    if (node) this.placement[isAdded ? 'add' : 'remove'](pod, node);
+    if (!node) return;
+    this.#byPriority.change(pod.eviction.priority, pod, isAdded);
+    this.placement[isAdded ? 'add' : 'remove'](pod, node);
   }
 }
 

@@ -29,10 +29,13 @@ export class SelectorIndex<Item> {
     for (const name of names) if (!this.#buckets.get(name)?.push(entry)) this.#buckets.set(name, [entry]);
   }
 
-  matching(labels: Optional<StringMap>): Item[] {
+  matching(labels: Optional<StringMap>): readonly Item[] {
     if (!labels) return this.#search(labels);
-    if (!this.#answers.has(labels)) this.#answers.set(labels, this.#search(labels));
-    return [...(this.#answers.get(labels) as Item[])];
+    const known = this.#answers.get(labels);
+    if (known) return known;
+    const found = this.#search(labels);
+    this.#answers.set(labels, found);
+    return found;
   }
 
   #search(labels: Optional<StringMap>): Item[] {

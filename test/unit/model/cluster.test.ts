@@ -114,3 +114,8 @@ it('finds each template of the files that a selector selects', () => {
   for (const app of ['web', 'web', 'db']) state.declarePods('shop', { app }, 3);
   expect(state.ownersSelectedBy('shop', { matchLabels: WEB })).toHaveLength(2);
 });
+
+it('gives the pods of a lower priority', () => {
+  const pods = [-1, 0, 5].map((priority, index) => podOf(`web-${index}@a`, { spec: { priority } }));
+  expect(clusterOf({ pods }).podsBelow(5)).toEqual(pods.slice(0, 2));
+});

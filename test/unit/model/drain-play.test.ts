@@ -85,6 +85,8 @@ describe('replacements', () => {
     ['comes after a pod that the scheduler has not tried yet', { nodes: { a: 1, b: 1 }, comesBack: true, pods: ['web-0@a:unready', podOf('late-0@a:unstarted', { spec: { nodeName: undefined } })] }, [`web-0 pending on a: ${FULL}`]],
     ['is refused', { pods: PAIR, workloads: { web: { isRefusedPods: true } } }, ['web-0 refused on a: its controller cannot create pods']],
     ['preempts', urgent({}), [`web-0 pending on a: ${FULL}`, 'low-0 preempted on a']],
+    ['preempts none of its own priority, beside one that may', { nodes: { a: 2, b: { cpu: 1, labels: { pool: 'b' } } }, pods: [podOf('web-0@a', { spec: { priority: 9, nodeSelector: { pool: 'a' } } }), 'db-0@a low-0@b'] }, ['web-0 dark on a', 'db-0 dark on a', 'web-0 pending on a: 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity', `db-0 pending on a: ${FULL}`]],
+    ['preempts none on a node that is gone', { nodes: { a: 1 }, pods: [podOf('web-0@a', { spec: { priority: 9 } }), 'low-0@gone'] }, ['web-0 dark on a', 'web-0 pending on a: 1 node: cordoned']],
     ['never preempts', urgent({ preemptionPolicy: 'Never' }), [`web-0 pending on a: ${FULL}`]],
     ['preempts on no node that it cannot use', { ...urgent({}), nodes: { a: 4, b: { taints: ['gpu'] } } }, ['web-0 pending on a: 1 node: cordoned; 1 node: untolerated taint gpu']],
     ['preempts nothing while it is refused', { ...urgent({}), workloads: { web: { isRefusedPods: true } } }, ['web-0 refused on a: its controller cannot create pods']],
@@ -115,7 +117,6 @@ describe('replacements', () => {
   it.each([
     ['all of 20', 20, () => 1, 20],
     ['24 of 200', 200, () => 1, 24],
-    ['the few among the first 100 of 300', 300, (index) => Number(index === 299 || index === 200), 1],
   ])('chooses among %s nodes', (_, count, coresOf, expected) => {
     let offered = [];
     const pick = (nodes) => {
@@ -225,10 +226,10 @@ describe('holds', () => {
   // biome-ignore format: a table
   it.each([
     ['keeps the only pod until its replacement is ready', one(), []],
+    ['is for each of two pods, though one is left', { pods: 'web-0@a web-1@a', workloads: held({ rollChanges: { desired: 2 } }), near: [budget('web', { minAvailable: 2 })] }, []],
     ['starts one replacement only', one({ nodes: TIGHT }), []],
     ['gets a pod past a budget of one', one({ near: [budget('web', { minAvailable: 1 })] }), []],
     ['keeps a new pod in the middle of a rollout', one({ pods: ['web-0@a', { ...podOf('web-1@b:unready'), revision: 'old' }] }, { rollChanges: { maxUnavailable: 1 } }), []],
-    ['is not for a StatefulSet', one({ pods: members('web-0@a') }), ['web-0 dark on a']],
     ['ends before a slow pod is ready', one({}, { readySeconds: 120 }), [EXPIRED]],
     ['outlasts its time under a budget', one({ near: [budget('web', { minAvailable: 1 })] }, { readySeconds: 148 }), []],
     ['is handed back before a very slow pod satisfies the budget', one({ near: [budget('web', { minAvailable: 1 })] }, { readySeconds: 149 }), ['web-0 budget-strict blocks a']],
@@ -236,6 +237,7 @@ describe('holds', () => {
     ['does not start without room', one({ nodes: { a: 4, b: 0 } }), [NO_ROOM, `web-0 pending on a: ${FULL}`]],
     ['starts where the plan adds nodes', one({ nodes: { a: 4 }, addsNodes: true }), []],
     ["waits in vain for the cluster's autoscaler", one({ nodes: { a: 4, b: 0 }, cluster: { hasAutoscaler: true } }), [EXPIRED, `web-0 pending on a: ${FULL}`]],
+    ['goes on above maxReplicas', { pods: [{ ...alreadyHeld, hold: { since: 0, asked: 0, needs: 2 } }, 'web-1@b'], workloads: held({ hold: { maxReplicas: 1 }, rollChanges: { desired: 2 } }), near: [budget('web', { maxUnavailable: 0 }, { status: { observedGeneration: 1, expectedPods: 1, desiredHealthy: 1, currentHealthy: 2, disruptionsAllowed: 1 } })] }, ['web-0 budget-strict blocks a']],
     ['does not start above maxReplicas', one({}, { hold: { maxReplicas: 0 } }), [dark('it has more replicas than eviction.maxReplicas')]],
     ['does not start again after something else refused the eviction', { ...one(), pods: [{ ...podOf('web-0@a'), refusedAt: 1000 }] }, [dark('something else refused its eviction during its last hold')]],
     ['does not start while the status says that pods are refused', one({}, { rollChanges: { isRefusedPods: true } }), [NO_PODS]],

@@ -138,6 +138,18 @@ describe('a draft', () => {
     expect([on(draft, 'a'), cores('a'), cores(undefined)]).toEqual(['', 0, 0]);
   });
 
+  it('counts a pod by its new labels, and puts back what it changed and nothing else', () => {
+    const [first, second, third] = podsOf('web-0@a web-1@a web-2@b');
+    const draft = new Draft(clusterOf({ pods: [first, second, third] }));
+    const selector = [{ key: 'app', operator: 'In', values: ['web'] }];
+    const counts = () => Object.fromEntries(draft.state.placement.countByNode([{ selector, namespaces: ['shop'] }]));
+    draft.update(draft.slotOf(first), { labels: { app: 'db' } });
+    draft.update(draft.slotOf(second), { node: 'b' });
+    expect(counts()).toEqual({ b: 2 });
+    draft.undo();
+    expect(counts()).toEqual({ a: 2, b: 1 });
+  });
+
   it('takes away a node that it added', () => {
     const draft = new Draft(clusterOf({}));
     draft.setNode(nodeOf('c'));

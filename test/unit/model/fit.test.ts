@@ -1,16 +1,15 @@
 import { expect, it } from 'vitest';
-import { fit, whyNoNode } from '../../../src/model/fit.ts';
+import { fit, hasNodeFor, whyNoNode } from '../../../src/model/fit.ts';
 import { Placement } from '../../../src/model/placement.ts';
 import { nodeStateOf } from '../../../src/model/state/node.ts';
 import { podStateOf } from '../../../src/model/state/pod.ts';
-import { ago } from '../objects.ts';
 
 const taint = (more) => ({ taints: [{ key: 'gpu', effect: 'NoSchedule', ...more }] });
 const ZONES = { a: { zone: '1', cores: '4' }, b: { zone: '1', cores: '8' }, c: { zone: '2' }, d: {} };
-const podOf = ({ app = 'web', namespace = 'shop', deletionTimestamp, container, ...spec } = {}) =>
+const podOf = ({ app = 'web', namespace = 'shop', container, ...spec } = {}) =>
   podStateOf(
     {
-      metadata: { namespace, labels: { app }, deletionTimestamp },
+      metadata: { namespace, labels: { app } },
       spec: { containers: [{ name: 'app', ...container }], ...spec },
     },
     [],
@@ -44,7 +43,7 @@ const port = (more?) => ({ container: { ports: [{ containerPort: 80, hostPort: 8
 const cpu = (amount) => ({ container: { resources: { requests: { cpu: amount } } } });
 const onA = (...pods) => ({ placed: pods.map((pod) => ['a', pod]) });
 const tainted = (more?) => ({ specs: { a: taint(more) } });
-const [DB, ELSEWHERE, LEAVING] = [{ app: 'db' }, { namespace: 'other' }, { deletionTimestamp: ago(-9) }];
+const [DB, ELSEWHERE] = [{ app: 'db' }, { namespace: 'other' }];
 const IN_ZONE_1 = { nodeSelector: { zone: '1' } };
 const ON_BOTH = { placed: [['a'], ['c']] };
 
@@ -66,6 +65,7 @@ it.each([
   ['just enough cpu', cpu('500m'), onA(cpu('500m')), 'abcd'],
   ['too little', cpu('501m'), onA(cpu('500m')), 'bcd'],
   ['a request of 0 on an overfull node', cpu('0'), onA(cpu('2')), 'abcd'],
+  ['a device that no node has', { container: { resources: { limits: { 'example.com/gpu': 1 } } } }, {}, ''],
   ['a host port that is taken', port(), onA(port()), 'bcd'],
   ['another port', port({ hostPort: 81 }), onA(port()), 'abcd'],
   ['another protocol', port({ protocol: 'UDP' }), onA(port()), 'abcd'],
@@ -81,7 +81,6 @@ it.each([
   ['a hard spread', spread(), onA({}), 'c'],
   ['that when it is even', spread(), ON_BOTH, 'abc'],
   ['that with too few domains', spread({ minDomains: 3 }), ON_BOTH, ''],
-  ['that beside a terminating pod', spread(), onA(LEAVING), 'abc'],
   ['that for a pod that it does not select', { ...spread(), ...DB }, onA({}), 'abc'],
   ['that with an empty selector', spread({ labelSelector: {} }), onA({}), 'abc'],
   ['that within a nodeSelector', { ...spread(), ...IN_ZONE_1 }, onA({}), 'ab'],
@@ -89,6 +88,8 @@ it.each([
   ['that beside a tainted zone', spread(), { ...onA({}), specs: { c: taint() } }, ''],
   ['that honouring taints', spread({ nodeTaintsPolicy: 'Honor' }), { ...onA({}), specs: { c: taint() } }, 'ab'],
   ['that honouring taints, with none', spread({ nodeTaintsPolicy: 'Honor' }), onA({}), 'c'],
+  ['that beside a pod on a node that it cannot use', { ...spread(), nodeSelector: { cores: '8' } }, { placed: [['a'], ['a'], ['c']] }, 'b'],
+  ['that beside a pod on a node that is gone', spread(), { placed: [['gone']] }, 'abc'],
   ['a soft spread', spread({ whenUnsatisfiable: 'ScheduleAnyway' }), onA({}), 'abcd'],
   ['affinity', beside(term('db')), onA(DB), 'ab'],
   ['affinity to a pod that is not there', beside(term('db')), {}, ''],
@@ -96,6 +97,8 @@ it.each([
   ['that as the second', beside(term('web')), onA({}), 'ab'],
   ['two terms that no one pod meets', beside(term('db'), term('web')), onA(DB, {}), ''],
   ['anti-affinity', apart(term('web')), onA({}), 'cd'],
+  ['that on a node in no zone', apart(term('web')), { placed: [['d']] }, 'abcd'],
+  ['that and a spread that is met', { ...apart(term('db')), ...spread() }, onA(DB), 'c'],
   ['that with no selector', apart({ topologyKey: 'zone' }), onA({}), 'abcd'],
   ['that beside another app', apart(term('web')), onA(DB), 'abcd'],
   ['that after one pod of two is removed', apart(term('web')), { ...onA({}), removed: [['c']] }, 'cd'],
@@ -139,3 +142,25 @@ it('keeps no request of 0, and no empty address', () => {
   const { needs } = podOf({ container: { resources, ...port({ hostIP: '' }).container } });
   expect([needs.requests, needs.hostPorts]).toEqual([{ pods: 1000 }, [{ port: 80, protocol: 'TCP' }]]);
 });
+
+it.each([
+  ['no other node', undefined, false, false],
+  ['a free one', {}, false, true],
+  ['one that is leaving too', taint({ key: 'karpenter.sh/disrupted' }), false, false],
+  ['one whose taint it does not tolerate', taint({}), false, false],
+  ['an autoscaler', undefined, true, true],
+  ['an autoscaler whose nodes it does not select', undefined, true, false, { pool: 'other' }],
+])(
+  'a replacement that tolerates a drain, with %s',
+  (_what, spec, hasAutoscaler, expected, nodeSelector = undefined) => {
+    const nodeOf = (name, spec) => nodeStateOf({ metadata: { name }, spec, status: { allocatable: { pods: '2' } } });
+    const nodes = [nodeOf('a', { unschedulable: true }), ...(spec ? [nodeOf('b', spec)] : [])];
+    const placement = new Placement(nodes.map((node) => [node.name, node]));
+    const tolerations = ['node.kubernetes.io/unschedulable', 'karpenter.sh/disrupted'].map((key) => ({
+      key,
+      operator: 'Exists',
+    }));
+    expect(hasNodeFor(podOf({ tolerations, nodeSelector }), placement, nodes[0], hasAutoscaler)).toBe(expected);
+    expect([...placement.nodes.values()]).toEqual(nodes);
+  },
+);
