@@ -11,7 +11,7 @@ export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ["src/guard/shutdown.ts: value.field === 'sleep' -> true", NARROWS],
   ['src/guard/shutdown.ts: grace -> undefined', 'a grace is less neither than itself nor than undefined'],
   ['src/model/drain/draft.ts: slot -> true', NARROWS],
-  ['src/model/drain/newcomers.ts: pending.length === 0 -> false', SAVES],
+  ['src/model/drain/other-pods.ts: pending.length === 0 -> false', SAVES],
   ['src/model/drain/play.ts: metBefore.has(key) -> false', SAVES],
   [
     'src/model/drain/play.ts: !pod.hold && hold.roll.desired > hold.maxReplicas && draft.readyOf(pod.owner) > 1 -> false',
@@ -24,7 +24,7 @@ export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ['src/model/drain/play.ts: !pod.hold -> true', SAVES],
   ['src/model/drain/play.ts: pod.hold -> true', 'a pod that is still there and not held is kept by its budget'],
   ['src/model/drain/play.ts: !budget?.status -> false', NARROWS],
-  ['src/model/drain/rehearse.ts: addedNodes === 0 -> false', SAVES],
+  ['src/model/drain/rehearse.ts: added === 0 -> false', SAVES],
   ['src/model/drain/replacements.ts: !obstacle -> false', 'once nothing moves, each that has not come has an obstacle'],
   ['src/model/drain/replacements.ts: slot.pod.trouble !== UNSCHEDULABLE -> true', SAVES],
   ['src/model/drain/replacements.ts: node -> true', NARROWS],

@@ -1,12 +1,11 @@
 /** A drain of a workload whose pods cannot be seen, or that may scale down: the same model, on the cluster that we assume. */
 import { needsReplicaCount, statusFor } from '../model/budget.ts';
-import type { DrainedWorkload } from '../model/drain/plan.ts';
+import { type DrainedWorkload, drainOfOneNode } from '../model/drain/plan.ts';
 import { type Foreseen, rehearse } from '../model/drain/rehearse.ts';
 import { ClusterState } from '../model/state/cluster.ts';
 import { nodeStateOf } from '../model/state/node.ts';
 import { HOSTNAME_KEY } from '../workload/names.ts';
 import { isPinned } from '../workload/pod.ts';
-import { oneNode } from './drain.ts';
 import type { WorkloadState } from './workload-state.ts';
 
 const [DRAINED, SPARE] = ['drained', 'spare'];
@@ -49,7 +48,7 @@ export function assumedDrain(workload: WorkloadState, drained: DrainedWorkload):
     roll: { ...drained.hold.roll, desired: fewest, revision: pod.revision },
   };
   const assumed = { ...drained, hold, nodeName: drained.nodeName && DRAINED };
-  return rehearse(state, oneNode(DRAINED, false), () => assumed, 0).incidents;
+  return rehearse(state, drainOfOneNode(DRAINED, false), () => assumed, 0).incidents;
 }
 
 function copyNeighbours({ namespace, fewest, claim, pod, pods, cluster }: WorkloadState, state: ClusterState): void {

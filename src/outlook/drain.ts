@@ -1,6 +1,6 @@
 /** Turns what a rehearsed drain met into a workload's risks. */
 import { type Budget, statusFor } from '../model/budget.ts';
-import type { DrainPlan, IncidentKind } from '../model/drain/plan.ts';
+import type { IncidentKind } from '../model/drain/plan.ts';
 import type { Foreseen } from '../model/drain/rehearse.ts';
 import { ownerKindOf } from '../model/state/pod.ts';
 import { listNames } from '../workload/wording.ts';
@@ -8,15 +8,10 @@ import { looserBudget, oneAtATime, secondReplica, WAIT_FOR_JOB } from './advice.
 import { OUTLOOKS, type PartialRisk, risk } from './risks.ts';
 import { atMinimum, type Subject, type WorkloadState } from './workload-state.ts';
 
-export const oneNode = (node: string, addsNodes: boolean): DrainPlan => ({
-  batches: [[node]],
-  comesBack: false,
-  spare: 0,
-  drainer: 'kubectl',
-  addsNodes,
-});
+const MISSING_REPLACEMENT: readonly IncidentKind[] = ['pending', 'volume-in-use', 'refused', 'webhook-down'];
 
-interface Met extends Foreseen {
+/** An incident, with what its message needs. */
+interface WorkloadIncident extends Foreseen {
   readonly subject: Subject;
   /** `will`, or `can` where it depends on the scheduler. */
   readonly will: string;
@@ -24,7 +19,7 @@ interface Met extends Foreseen {
   readonly has: (is: IncidentKind) => boolean;
 }
 
-function goesDark({ subject, will, detail, has }: Met): PartialRisk | undefined {
+function goesDark({ subject, will, detail, has }: WorkloadIncident): PartialRisk | undefined {
   // A Job serves nobody, and has a risk of its own.
   if (subject.kind === 'Job') return undefined;
   const unheld = detail ? ` (it is not held: ${detail})` : '';
@@ -43,8 +38,8 @@ function goesDark({ subject, will, detail, has }: Met): PartialRisk | undefined 
 }
 
 /** A replacement that does not come is as grave as what waits for it. */
-function missing(
-  { has, will, subject }: Met,
+function missingReplacement(
+  { has, will, subject }: WorkloadIncident,
   code: 'nowhere-to-go' | 'not-replaced' | 'webhook-down',
   fact: string,
   todo: string,
@@ -53,17 +48,17 @@ function missing(
   return risk(code, fact, todo, has('dark') && subject.kind !== 'Job' ? 'outage' : 'lossy');
 }
 
-function nowhereToGo(met: Met): PartialRisk {
-  const { will, detail = '' } = met;
+function nowhereToGo(incident: WorkloadIncident): PartialRisk {
+  const { will, detail = '' } = incident;
   const todo = /insufficient|too many pods/.test(detail)
     ? 'add a node before the drain'
     : detail.includes('cannot reach the volume')
       ? 'add a node that can reach its volume; if the volume is local to its node, plan for the gap until that is back'
       : 'add a node that it can run on, or loosen what keeps it off the others';
-  return missing(met, 'nowhere-to-go', `an evicted pod ${will} stay Pending (${detail})`, todo);
+  return missingReplacement(incident, 'nowhere-to-go', `an evicted pod ${will} stay Pending (${detail})`, todo);
 }
 
-function tooStrict({ subject, will, budgets: [budget] = [] }: Met): PartialRisk {
+function tooStrict({ subject, will, budgets: [budget] = [] }: WorkloadIncident): PartialRisk {
   const { name, minAvailable, maxUnavailable, status } = budget as Budget;
   const setting =
     maxUnavailable != null ? `maxUnavailable: ${maxUnavailable}` : `minAvailable: ${minAvailable ?? 'unset'}`;
@@ -75,7 +70,7 @@ function tooStrict({ subject, will, budgets: [budget] = [] }: Met): PartialRisk 
   );
 }
 
-function usedUp({ subject, will, budgets: [budget] = [] }: Met): PartialRisk {
+function usedUp({ subject, will, budgets: [budget] = [] }: WorkloadIncident): PartialRisk {
   const { name, status, evictsUnready } = budget as Budget;
   // A database's pod that is not ready may be recovering, and an eviction would start that again.
   const mayEvict =
@@ -89,36 +84,36 @@ function usedUp({ subject, will, budgets: [budget] = [] }: Met): PartialRisk {
 
 const REMOVE_OPT_OUT = 'remove that annotation once its pods may be interrupted';
 
-const namesOf = ({ budgets = [] }: Met): string => listNames(budgets.map(({ name }) => name));
+const namesOf = ({ budgets = [] }: WorkloadIncident): string => listNames(budgets.map(({ name }) => name));
 
-const RISK_OF: Readonly<Record<IncidentKind, (met: Met) => PartialRisk | undefined>> = {
+const RISK_OF: Readonly<Record<IncidentKind, (incident: WorkloadIncident) => PartialRisk | undefined>> = {
   dark: goesDark,
   minority: ({ subject, detail, has }) =>
     has('dark')
       ? undefined
       : risk('quorum', `as few as ${detail} pods can stay ready, which ends a quorum`, oneAtATime(subject)),
   pending: nowhereToGo,
-  'volume-in-use': (met) =>
-    missing(
-      met,
+  'volume-in-use': (incident) =>
+    missingReplacement(
+      incident,
       'nowhere-to-go',
-      `a new pod ${met.will} wait for volume ${met.detail}, which is attached to another node`,
-      met.has('budget-waits')
+      `a new pod ${incident.will} wait for volume ${incident.detail}, which is attached to another node`,
+      incident.has('budget-waits')
         ? 'its pods can only move together, so let their budget allow that, and plan for the gap'
         : 'keep the pods that share it on one node, by a required pod affinity',
     ),
-  refused: (met) =>
-    missing(
-      met,
+  refused: (incident) =>
+    missingReplacement(
+      incident,
       'not-replaced',
-      `an evicted pod ${met.will} have no replacement (${met.detail})`,
+      `an evicted pod ${incident.will} have no replacement (${incident.detail})`,
       "fix that first; the workload's Events say more",
     ),
-  'webhook-down': (met) =>
-    missing(
-      met,
+  'webhook-down': (incident) =>
+    missingReplacement(
+      incident,
       'webhook-down',
-      `the admission webhook ${met.detail} ${met.will} have no ready pod, so no replacement can be created`,
+      `the admission webhook ${incident.detail} ${incident.will} have no ready pod, so no replacement can be created`,
       "give that webhook's pods a budget and a second node, and leave its own namespace out of it",
     ),
   unknown: ({ detail }) =>
@@ -168,24 +163,24 @@ const RISK_OF: Readonly<Record<IncidentKind, (met: Met) => PartialRisk | undefin
   'budget-strict': tooStrict,
   'budget-unready': usedUp,
   // Where the missing pod is its own, that risk says so.
-  'budget-waits': (met) =>
-    (['pending', 'volume-in-use', 'refused', 'webhook-down'] as const).some(met.has)
+  'budget-waits': (incident) =>
+    MISSING_REPLACEMENT.some(incident.has)
       ? undefined
       : risk(
           'nowhere-to-go',
-          `the budget ${namesOf(met)} ${met.will} wait for another workload's pod, which is not replaced`,
+          `the budget ${namesOf(incident)} ${incident.will} wait for another workload's pod, which is not replaced`,
           'fix that workload, or give each a budget of its own',
         ),
-  'budget-uncountable': (met) =>
+  'budget-uncountable': (incident) =>
     risk(
       'budget-cannot-count',
-      `the budget ${namesOf(met)} also selects pods with no replica count, such as a Job's, so it ${met.will} refuse every eviction`,
+      `the budget ${namesOf(incident)} also selects pods with no replica count, such as a Job's, so it ${incident.will} refuse every eviction`,
       'narrow its selector, or give it a number for minAvailable',
     ),
-  'budgets-overlap': (met) =>
+  'budgets-overlap': (incident) =>
     risk(
       'budgets-overlap',
-      `the budgets ${namesOf(met)} select the same pods, so the API server ${met.will} refuse every eviction`,
+      `the budgets ${namesOf(incident)} select the same pods, so the API server ${incident.will} refuse every eviction`,
       'narrow a selector, or delete one',
     ),
 };
@@ -197,7 +192,7 @@ export function risksOfIncidents(incidents: readonly Foreseen[], subject: Subjec
   const isSure = (...kinds: IncidentKind[]): boolean =>
     incidents.every(({ is, isCertain }) => isCertain || !kinds.includes(is));
   return incidents.flatMap((incident) => {
-    const isMissing = ['pending', 'volume-in-use', 'refused', 'webhook-down'].includes(incident.is);
+    const isMissing = MISSING_REPLACEMENT.includes(incident.is);
     const isCertain = incident.isCertain && (!isMissing || isSure('dark', 'budget-waits'));
     const found = RISK_OF[incident.is]({ subject, has, will: isCertain ? 'will' : 'can', ...incident });
     return found && !isCertain ? { ...found, isPossible: true } : (found ?? []);

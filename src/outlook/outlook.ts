@@ -1,11 +1,11 @@
 /** The outlook: what a deploy and a node drain will do to a workload, today and with the policy's values. No I/O. */
-import type { DrainedWorkload } from '../model/drain/plan.ts';
+import { type DrainedWorkload, drainOfOneNode } from '../model/drain/plan.ts';
 import { type Foreseen, FULL_EFFORT, rehearse } from '../model/drain/rehearse.ts';
 import type { ClusterState } from '../model/state/cluster.ts';
 import { isActive } from '../model/state/pod.ts';
 import { groupBy } from '../workload/json.ts';
 import { withAcceptance } from './acceptance.ts';
-import { gravestOfEach, oneNode, risksOfIncidents } from './drain.ts';
+import { gravestOfEach, risksOfIncidents } from './drain.ts';
 import type { Profile, Variant, VariantProfile } from './profile.ts';
 import {
   type Disruption,
@@ -75,7 +75,7 @@ export class NodeDrains {
     const key = `${node} ${owners.map((owner) => workloadOf(owner).hold?.holdSeconds ?? 0)}`;
     const known = this.#played.get(key);
     if (known) return known;
-    const plan = oneNode(node, state.hasAutoscaler);
+    const plan = drainOfOneNode(node, state.hasAutoscaler);
     const { incidents } = rehearse(state, plan, workloadOf, this.#effort / state.nodes.size);
     // Only the workloads on this node will ask.
     const byOwner = groupBy(
@@ -90,7 +90,7 @@ export class NodeDrains {
 /** With no other pod for the requests to go to, waiting for them to move gains nothing. */
 const NEEDS_ANOTHER_POD: readonly RiskCode[] = ['no-sleep', 'hook-stops-first', 'load-balancer-lag'];
 
-function under(event: Disruption, own: readonly PartialRisk[], { requests }: VariantProfile): Risk[] {
+function withRequestRisks(event: Disruption, own: readonly PartialRisk[], { requests }: VariantProfile): Risk[] {
   const hasGap = own.some(({ code, outlook }) => outlook === 'outage' || code === 'node-gap');
   const applies = ({ code }: PartialRisk): boolean =>
     !(hasGap && NEEDS_ANOTHER_POD.includes(code)) && (event === 'deploy' || code !== 'no-readiness-gate');
@@ -104,7 +104,7 @@ export function risksOf(profile: Profile, variant: Variant, drains?: Drains): Ri
 
 function foreseenRisks(profile: Profile, variant: Variant, drains?: Drains): Risk[] {
   const { deploy, drain } = profile[variant];
-  const ofDeploy = deploy ? under('deploy', deploy, profile[variant]) : [];
+  const ofDeploy = deploy ? withRequestRisks('deploy', deploy, profile[variant]) : [];
   if (!drain) return ofDeploy;
   // The count is that of now, whatever an autoscaler may do later.
   const subject = { ...profile.subject, fewest: profile.subject.replicas };
@@ -117,7 +117,7 @@ function foreseenRisks(profile: Profile, variant: Variant, drains?: Drains): Ris
   const isGrave = all.some(({ outlook }) => outlook === 'outage' || outlook === 'stuck');
   return [
     ...ofDeploy,
-    ...under(
+    ...withRequestRisks(
       'drain',
       all.filter(({ code }) => !(isGrave && code === 'no-budget')),
       profile[variant],
@@ -144,11 +144,11 @@ export function outlookOf(profile: Profile, drains?: Drains): WorkloadOutlook {
     risk.event === 'drain' && !survives(risk.outlook)
       ? {
           ...risk,
-          message: `${risk.message}; ${HOLD}`,
-          remedy: { ...risk.remedy, summary: `${risk.remedy.summary}; ${HOLD}` },
+          message: `${risk.message}; ${HOLD_ADVICE}`,
+          remedy: { ...risk.remedy, summary: `${risk.remedy.summary}; ${HOLD_ADVICE}` },
         }
       : risk;
   return { ...outlook, risks: risks.map(advise), gainsFromHold: true };
 }
 
-const HOLD = 'or have steadyroll hold evictions, by eviction.holdSeconds in the policy';
+const HOLD_ADVICE = 'or have steadyroll hold evictions, by eviction.holdSeconds in the policy';

@@ -7,23 +7,25 @@ export interface Choices {
   order<Item extends { readonly pod: PodState }>(items: Iterable<Item>): Item[];
   pick(nodes: readonly NodeState[], placement: Placement): NodeState | undefined;
   /** Before any other, it takes a node that is being drained, or one that will be and has a sibling. */
-  readonly seeksTrouble: boolean;
+  readonly prefersWorstNode: boolean;
   /** Whether the scheduler gets to a replacement before the next pod is evicted. */
   placesAtOnce(): boolean;
   /** Whether a pod turns ready that has never run, or replaces one that is not ready. */
-  cures(): boolean;
+  turnsReady(): boolean;
 }
 
 /** A gibibyte weighs as much as a quarter of a core, as on most nodes. */
 const sizeOf = ({ needs: { requests } }: PodState): number => (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 32;
 
-const SCORED = ['cpu', 'memory', 'pods'];
+const share = (used = 0, allocatable = 0): number => used / (allocatable || 1);
 
 function loadOf({ name, allocatable }: NodeState, placement: Placement): number {
   const { requests } = placement.usedOn(name);
-  let load = 0;
-  for (const resource of SCORED) load += (requests[resource] ?? 0) / (allocatable[resource] || 1);
-  return load;
+  return (
+    share(requests.cpu, allocatable.cpu) +
+    share(requests.memory, allocatable.memory) +
+    share(requests.pods, allocatable.pods)
+  );
 }
 
 function lowest<Item>(items: readonly Item[], scoreOf: (item: Item) => number): Item | undefined {
@@ -55,8 +57,8 @@ export function choicesFor(run: number): Choices {
         .map(({ item }) => item),
     pick: (nodes, placement) =>
       lowest(nodes, isRandom ? random : (node) => loadOf(node, placement) * (run === 2 ? -1 : 1)),
-    seeksTrouble: run === 1,
+    prefersWorstNode: run === 1,
     placesAtOnce: () => run > 2 && random() < (run % 3) / 2,
-    cures: () => (run > 2 ? random() < 0.5 : run === 2),
+    turnsReady: () => (run > 2 ? random() < 0.5 : run === 2),
   };
 }

@@ -17,6 +17,14 @@ export interface DrainPlan {
   readonly addsNodes: boolean;
 }
 
+export const drainOfOneNode = (node: string, addsNodes: boolean): DrainPlan => ({
+  batches: [[node]],
+  comesBack: false,
+  spare: 0,
+  drainer: 'kubectl',
+  addsNodes,
+});
+
 /** What a drain needs to know of a pod's workload. One that it is not told of just replaces its pods. */
 export interface DrainedWorkload {
   /** Absent where its evictions are not held. */

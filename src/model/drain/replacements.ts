@@ -7,7 +7,7 @@ import type { PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import type { Draft, Slot } from './draft.ts';
 import { isDrained } from './drainers.ts';
-import { agentsOf, freedByDrain, pendingAgentsOf } from './newcomers.ts';
+import { daemonPodsOf, freedByDrain, pendingDaemonPodsOf } from './other-pods.ts';
 import type { DrainedWorkload, DrainPlan, Incident } from './plan.ts';
 
 export interface Run {
@@ -30,10 +30,10 @@ interface Noted extends Pick<Incident, 'is' | 'budgets'> {
 type Obstacle = Pick<Incident, 'is' | 'detail'>;
 
 /** As the scheduler does in a large cluster, it stops looking once it has enough to choose from. */
-const ENOUGH_FITTING = 24;
+const NODES_TO_CHOOSE_FROM = 24;
 const UNCREATED = { is: 'unstarted', since: 0 } as const;
 const UNSCHEDULABLE = { is: 'unschedulable', since: 0 } as const;
-const UNBORN = {
+const NEW_POD = {
   node: undefined,
   phase: 'Pending',
   trouble: UNCREATED,
@@ -62,13 +62,13 @@ export class Replacements {
   addNodeLike(node: NodeState): NodeState {
     const added = replacementFor(node, `new-node-${++this.addedNodes}`);
     this.#run.draft.setNode(added);
-    for (const pod of agentsOf(node, this.#run.draft.state)) this.#run.draft.reserve(pod, added.name);
+    for (const pod of daemonPodsOf(node, this.#run.draft.state)) this.#run.draft.reserve(pod, added.name);
     return added;
   }
 
   cameBack(name: string): void {
     const { draft } = this.#run;
-    for (const pod of pendingAgentsOf(name, draft.state)) draft.reserve(pod, name);
+    for (const pod of pendingDaemonPodsOf(name, draft.state)) draft.reserve(pod, name);
   }
 
   /** Pods that are Pending already take room as soon as the drain gives them a place. */
@@ -79,7 +79,7 @@ export class Replacements {
       // Where we see a place and the scheduler saw none, it knows of an obstacle that we do not.
       if (pod.trouble?.is === 'unschedulable' && this.#fittingNodes(pod).length > 0) continue;
       const slot = draft.slotOf(pod) as Slot;
-      slot.isHealthy = choices.cures();
+      slot.isHealthy = choices.turnsReady();
       this.waiting.set(slot, undefined);
     }
   }
@@ -92,7 +92,11 @@ export class Replacements {
   replace(pod: PodState, node: string): void {
     const { choices, workloadOf } = this.#run;
     const name = workloadOf(pod.owner).podManagement ? pod.name : `${pod.name}+${++this.#count}`;
-    this.#create({ pod: { ...pod, ...UNBORN, name }, replaces: { node }, isHealthy: !pod.trouble || choices.cures() });
+    this.#create({
+      pod: { ...pod, ...NEW_POD, name },
+      replaces: { node },
+      isHealthy: !pod.trouble || choices.turnsReady(),
+    });
   }
 
   /** Why its controller cannot create it now. */
@@ -164,7 +168,7 @@ export class Replacements {
     const last = Math.max(...[...slots].map((each) => ordinalOf(each.pod)));
     const name = pod.name.replace(/\d+$/, `${last + 1}`);
     const claims = pod.claims.map((claim) => claim.replace(pod.name, name));
-    this.#create({ pod: { ...pod, ...UNBORN, name, claims }, isHealthy: true });
+    this.#create({ pod: { ...pod, ...NEW_POD, name, claims }, isHealthy: true });
   }
 
   #create(slot: Slot): void {
@@ -204,7 +208,7 @@ export class Replacements {
     return this.#run.draft.state.placement.findNodes(
       pod.needs,
       (node) => !whyNot(node),
-      ENOUGH_FITTING,
+      NODES_TO_CHOOSE_FROM,
       this.#count * 7,
     );
   }
@@ -220,11 +224,11 @@ export class Replacements {
     const { nodes, placement } = state;
     const named = nodes.get(workloadOf(pod.owner).nodeName ?? '');
     if (named) return named;
-    const worst = choices.seeksTrouble ? this.#worstNodeFor(pod) : undefined;
+    const worst = choices.prefersWorstNode ? this.#worstNodeFor(pod) : undefined;
     const chosen = worst ?? choices.pick(this.#fittingNodes(pod), placement);
     if (chosen) return chosen;
     const own = plan.addsNodes && nodes.get(replaces?.node ?? '');
-    const fitsOnNew = own && fitsOnNewNode(pod, placement, own, agentsOf(own, state), state.volumesOf(pod));
+    const fitsOnNew = own && fitsOnNewNode(pod, placement, own, daemonPodsOf(own, state), state.volumesOf(pod));
     return fitsOnNew ? this.addNodeLike(own) : { is: 'pending' };
   }
 

@@ -56,7 +56,7 @@ describe('budgets', () => {
     ["does not wait for another budget's replacement", { nodes: TIGHT, pods: 'web-0@a web-1@b:unready db-0@a', near: [...ONE_AT_A_TIME, budget('db', { minAvailable: 0 })] }, ['db-0 dark on a', `db-0 pending on a: ${FULL}`, 'web-0 budget-unready blocks a']],
     ['does not blame the drain for a pod that was Pending before', { nodes: { a: 1 }, comesBack: true, pods: ['web-0@a', podOf('web-1@a:unschedulable', { cpu: 2 })], near: ONE_AT_A_TIME }, ['web-0 budget-unready blocks a']],
     ['stays spent when an unready pod is replaced by another', { pods: 'web-0@a:unready web-1@a', near: ONE_AT_A_TIME }, ['web-1 budget-unready blocks a']],
-    ['opens when the replacement of an unready pod turns ready', { pods: 'web-0@a:unready web-1@a', near: ONE_AT_A_TIME, choices: { cures: () => true } }, []],
+    ['opens when the replacement of an unready pod turns ready', { pods: 'web-0@a:unready web-1@a', near: ONE_AT_A_TIME, choices: { turnsReady: () => true } }, []],
   ])('a budget that %s', meets);
 });
 
@@ -94,8 +94,8 @@ describe('replacements', () => {
     ['waits for no earlier member under Parallel', { pods: members('db-0@b:unready db-1@a db-2@b db-3@b db-4@c'), nodes: THREE, workloads: PARALLEL }, []],
     ['waits for no later member', { pods: members('db-0@b db-1@a db-2@b:unready db-3@b db-4@c'), nodes: THREE, workloads: ORDERED }, []],
     ['goes to the emptiest node', { nodes: THREE, pods: PAIR, drain: 'a b' }, []],
-    ['may go to its sibling, on a node that is drained later', { nodes: THREE, pods: PAIR, drain: 'a b', choices: { seeksTrouble: true } }, ['web-0 dark on b']],
-    ['may go back where it is tolerated', { nodes: THREE, pods: [podsOf(PAIR, TOLERANT), podOf('agent-0@a', { kind: 'DaemonSet' })], choices: { seeksTrouble: true } }, ['web-0 comes-back blocks a']],
+    ['may go to its sibling, on a node that is drained later', { nodes: THREE, pods: PAIR, drain: 'a b', choices: { prefersWorstNode: true } }, ['web-0 dark on b']],
+    ['may go back where it is tolerated', { nodes: THREE, pods: [podsOf(PAIR, TOLERANT), podOf('agent-0@a', { kind: 'DaemonSet' })], choices: { prefersWorstNode: true } }, ['web-0 comes-back blocks a']],
   ])('a replacement that %s', meets);
 
   it.each([
@@ -245,7 +245,7 @@ describe('holds', () => {
     ['does not start where a Service would lose the pod', one({ near: [service('web', { 'pod-template-hash': 'new' })] }), [dark('a Service or a budget selects it by pod-template-hash')]],
     ['needs a pod of steadyroll', one(own('own-0@a web-0@a')), ['own-0 dark on a', dark("steadyroll's own pods are all evicted")]],
     ['has a pod of steadyroll', one(own('own-0@b web-0@a')), []],
-    ['began before the rehearsal, and has its whole time again', one({ pods: [alreadyHeld, 'web-1@a:unready'], choices: { cures: () => true } }), []],
+    ['began before the rehearsal, and has its whole time again', one({ pods: [alreadyHeld, 'web-1@a:unready'], choices: { turnsReady: () => true } }), []],
     ["is slow, and ends with steadyroll's last pod before its time is up", { ...own('web-0@a own-0@a'), nodes: TIGHT, workloads: { ...held({ readySeconds: 120 }), own: held().web } }, ['own-0 dark on a: no node can take its replacement', dark("steadyroll's own pods are all evicted"), `own-0 pending on a: ${FULL}`]],
     ['began before a budget that allows no eviction', one({ pods: [alreadyHeld, 'web-1@b'], near: [budget('web', { maxUnavailable: 0 }, { status: { observedGeneration: 1, expectedPods: 1, desiredHealthy: 1, currentHealthy: 2, disruptionsAllowed: 1 } })] }), ['web-0 budget-strict blocks a']],
   ])('a hold that %s', meets);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { choicesFor } from '../../../src/model/drain/choices.ts';
 import { Draft } from '../../../src/model/drain/draft.ts';
-import { freedByDrain, pendingAgentsOf } from '../../../src/model/drain/newcomers.ts';
+import { freedByDrain, pendingDaemonPodsOf } from '../../../src/model/drain/other-pods.ts';
 import { rehearse, sparesNeeded } from '../../../src/model/drain/rehearse.ts';
 import { ZONE_KEY } from '../../../src/workload/names.ts';
 import { clusterOf, nodeOf, planOf, podOf, podsOf, REQUIRED, workloadsIn } from './drain-cluster.ts';
@@ -24,8 +24,8 @@ describe('choices', () => {
       ),
       picks: seen(() => choices.pick([...nodes.values()], placement).name),
       placesAtOnce: seen(choices.placesAtOnce),
-      cures: seen(choices.cures),
-      seeksTrouble: choices.seeksTrouble,
+      turnsReady: seen(choices.turnsReady),
+      prefersWorstNode: choices.prefersWorstNode,
     };
   };
   const ANY_ORDER = ['123', '132', '213', '231', '312', '321'];
@@ -38,8 +38,8 @@ describe('choices', () => {
     [3, ANY_ORDER, ['b'], [false], EITHER, false],
     [4, ANY_ORDER, ['a', 'b', 'c'], EITHER, EITHER, false],
     [5, ANY_ORDER, ['b'], [true], EITHER, false],
-  ])('of run %d', (run, orders, picks, placesAtOnce, cures, seeksTrouble) => {
-    expect(answersOf(run)).toEqual({ orders, picks, placesAtOnce, cures, seeksTrouble });
+  ])('of run %d', (run, orders, picks, placesAtOnce, turnsReady, prefersWorstNode) => {
+    expect(answersOf(run)).toEqual({ orders, picks, placesAtOnce, turnsReady, prefersWorstNode });
   });
 
   it('weighs a node by the share that is taken, not the amount', () => {
@@ -113,7 +113,7 @@ describe('Pending pods', () => {
   it("takes only a DaemonSet's for those of a node", () => {
     const agents = podsOf('agent-0@a:unschedulable agent-1@b:unschedulable', { kind: 'DaemonSet' });
     const pinned = { ...podOf('web-0@a:unschedulable'), node: 'a' };
-    expect(names(pendingAgentsOf('a', clusterOf({ pods: [agents, pinned] })))).toBe('agent-0');
+    expect(names(pendingDaemonPodsOf('a', clusterOf({ pods: [agents, pinned] })))).toBe('agent-0');
   });
 });
 

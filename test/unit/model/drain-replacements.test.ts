@@ -46,7 +46,7 @@ it.each([
   [[], 'c'],
 ])('with %j still to drain, the worst node for a replacement is %s', (toDrain, expected) => {
   const pods = podsOf('web-0@a web-1@b');
-  const { replacements, added } = afterEviction({ pods, toDrain, choices: { seeksTrouble: true } });
+  const { replacements, added } = afterEviction({ pods, toDrain, choices: { prefersWorstNode: true } });
   replacements.place();
   expect(added().map(({ node }) => node)).toEqual([expected]);
 });

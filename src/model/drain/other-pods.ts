@@ -7,13 +7,13 @@ import { isDrained } from './drainers.ts';
 import type { DrainPlan } from './plan.ts';
 
 /** A DaemonSet's pods that have found no room on that node so far. */
-export const pendingAgentsOf = (node: string, state: ClusterState): PodState[] =>
+export const pendingDaemonPodsOf = (node: string, state: ClusterState): PodState[] =>
   state.pendingPods().filter((pod) => !isDrained(pod) && pod.node === node);
 
 /** The DaemonSets' and static pods, which a new node like this one runs too. */
-export const agentsOf = ({ name }: NodeState, state: ClusterState): PodState[] => [
+export const daemonPodsOf = ({ name }: NodeState, state: ClusterState): PodState[] => [
   ...state.podsOn(name).filter((pod) => !isDrained(pod)),
-  ...pendingAgentsOf(name, state),
+  ...pendingDaemonPodsOf(name, state),
 ];
 
 /** The Pending pods that may find a place: on an empty node, or once the pods that their rules count have moved. */
