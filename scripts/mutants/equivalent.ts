@@ -24,6 +24,7 @@ export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ['src/model/drain/play.ts: !pod.hold -> true', SAVES],
   ['src/model/drain/play.ts: pod.hold -> true', 'a pod that is still there and not held is kept by its budget'],
   ['src/model/drain/play.ts: !budget?.status -> false', NARROWS],
+  ['src/model/drain/rehearse.ts: isRough -> false', 'it only saves time, since each count is checked'],
   ['src/model/drain/rehearse.ts: added === 0 -> false', SAVES],
   ['src/model/drain/replacements.ts: !obstacle -> false', 'once nothing moves, each that has not come has an obstacle'],
   ['src/model/drain/replacements.ts: slot.pod.trouble !== UNSCHEDULABLE -> true', SAVES],

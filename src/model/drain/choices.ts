@@ -14,6 +14,8 @@ export interface Choices {
   turnsReady(): boolean;
 }
 
+export const WORST_RUN = 1;
+
 /** A gibibyte weighs as much as a quarter of a core, as on most nodes. */
 const sizeOf = ({ needs: { requests } }: PodState): number => (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 32;
 
@@ -57,7 +59,7 @@ export function choicesFor(run: number): Choices {
         .map(({ item }) => item),
     pick: (nodes, placement) =>
       lowest(nodes, isRandom ? random : (node) => loadOf(node, placement) * (run === 2 ? -1 : 1)),
-    prefersWorstNode: run === 1,
+    prefersWorstNode: run === WORST_RUN,
     placesAtOnce: () => run > 2 && random() < (run % 3) / 2,
     turnsReady: () => (run > 2 ? random() < 0.5 : run === 2),
   };

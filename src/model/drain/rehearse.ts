@@ -1,6 +1,6 @@
 /** Plays a drain several times with different choices by the scheduler, and keeps everything that any run met. */
 import type { ClusterState } from '../state/cluster.ts';
-import { choicesFor } from './choices.ts';
+import { choicesFor, WORST_RUN } from './choices.ts';
 import type { DrainedWorkload, DrainPlan, Incident } from './plan.ts';
 import { keyOf, type Played, play } from './play.ts';
 
@@ -18,6 +18,9 @@ const FEWEST_RUNS = 3;
 const MOST_RUNS = 200;
 /** About a second's work, in pods moved. */
 export const FULL_EFFORT = 20_000;
+
+/** Spare nodes go round the zones, so the one that is needed may come this many later. */
+const OTHER_ZONES = 3;
 
 /** The numbers of the runs that this effort pays for. */
 function runsFor(state: ClusterState, { batches }: DrainPlan, effort: number): number[] {
@@ -56,18 +59,22 @@ export function sparesNeeded(
   state: ClusterState,
   plan: DrainPlan,
   workloadOf: (owner: string) => DrainedWorkload,
+  effort: number = FULL_EFFORT / 4,
 ): number | undefined {
   const pendingIn = ({ incidents }: Played): string[] =>
     incidents.filter(({ is }) => is === 'pending').map(({ owner }) => owner);
   const playWith = (changes: Partial<DrainPlan>, run: number): Played =>
     play(state, { ...plan, ...changes }, workloadOf, choicesFor(run));
-  const runs = runsFor(state, plan, FULL_EFFORT / 4);
-  const withAutoscaler = runs.map((run) => playWith({ addsNodes: true }, run));
-  const added = Math.max(...withAutoscaler.map(({ addedNodes }) => addedNodes));
+  const runs = runsFor(state, plan, effort);
+  // The nodes that an autoscaler adds are a first guess. In a large pool, one run and a margin cost less than a close one.
+  const worst = playWith({ addsNodes: true }, WORST_RUN);
+  const isRough = runs.length === FEWEST_RUNS && worst.addedNodes > 0;
+  const guesses = isRough ? [worst] : runs.map((run) => playWith({ addsNodes: true }, run));
+  const added = Math.max(...guesses.map(({ addedNodes }) => addedNodes)) + (isRough ? OTHER_ZONES : 0);
   if (added === 0) return 0;
-  const incurable = new Set(withAutoscaler.flatMap(pendingIn));
-  // Spare nodes go round the zones, so the one that is needed may not be the first.
-  return [added, added + 1, added + 2, added + 3].find((more) =>
+  const incurable = new Set(guesses.flatMap(pendingIn));
+  const counts = Array.from({ length: OTHER_ZONES + 1 }, (_, extra) => added + extra);
+  return counts.find((more) =>
     runs.every((run) => pendingIn(playWith({ spare: plan.spare + more }, run)).every((owner) => incurable.has(owner))),
   );
 }

@@ -92,6 +92,22 @@ describe('a rehearsal', () => {
   ])('counts the spare nodes that are needed where %s', (_, given, expected) => {
     expect(sparesNeeded(clusterOf(given), planOf(given), workloadsIn(given))).toBe(expected);
   });
+
+  it.each([
+    ['there is room', { pods: 'web-0@a' }, 0],
+    ['one node is missing', pinned('a', 'a'), 4],
+    [
+      'only close packing lacks room',
+      {
+        nodes: { a: { zone: 'z' }, b: 4, c: { zone: 'z', cpu: 3 } },
+        pods: [podOf('web-0@a', { cpu: 2 }), podOf('db-0@a', inZone('z')), 'low-0@c'],
+      },
+      1,
+    ],
+    ['the fifth spare is in the right zone', pinned('abcde', 'e'), 5],
+  ])('counts them with a margin, if the effort pays for few runs, where %s', (_, given, expected) => {
+    expect(sparesNeeded(clusterOf(given), planOf(given), workloadsIn(given), 0)).toBe(expected);
+  });
 });
 
 describe('Pending pods', () => {
