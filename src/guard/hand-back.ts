@@ -120,13 +120,14 @@ export class HeldPods {
     const { client, inventory, tell } = this.#options;
     const { namespace, name, owner = '', node = '' } = pod;
     const about = inventory.workloads.get(owner);
-    const object = about && inventory.modeOf(namespace) === 'enforce' ? await inventory.objectOf(about) : undefined;
+    const object = about && (await inventory.objectOf(about));
     const deployment = object && readWorkload(object, DEPLOYMENT);
     let terms: HoldTerms | undefined;
     if (deployment) {
       const around = { ...inventory.basis, namespace };
       const { settings } = resolveFor(deployment, around);
       terms = holdTermsOf(object, inputAsWritten(deployment, around, settings), settings);
+      if (inventory.modeOf(namespace) !== 'enforce') terms = { ...terms, holdSeconds: 0 };
     }
     const { state } = inventory;
     const verdict = judgeHeldPod(

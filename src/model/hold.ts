@@ -41,7 +41,7 @@ export interface Eviction {
 
 export interface HoldState {
   readonly pod: PodState;
-  /** Absent for a pod of no Deployment, and in a namespace that does not enforce. */
+  /** Absent for a pod of no Deployment. In a namespace that does not enforce, `holdSeconds` is 0. */
   readonly terms: HoldTerms | undefined;
   /** All of the Deployment's, this one among them. */
   readonly pods: readonly PodState[];
@@ -62,6 +62,8 @@ export type HoldVerdict =
 const SETTLE_SECONDS = 2;
 /** The clocks of two replicas may differ. A mark from further in the future was not made by one. */
 const SKEW_MILLISECONDS = 5000;
+/** How long a ReplicaSet and a budget get to catch up with a hand-back. */
+const CATCH_UP_MILLISECONDS = 5000;
 /** While something else refuses a pod's eviction, each new hold starts a replacement for nothing. */
 const REFUSAL_MILLISECONDS = 3_600_000;
 /** The other hazards concern two pods on one node, or room, of which `fit` and the scheduler are the judges. */
@@ -118,11 +120,17 @@ function countReplacements({ pod, pods }: HoldState, terms: HoldTerms, readySeco
 const hasUnschedulable = (pods: readonly PodState[]): boolean =>
   pods.some(({ trouble }) => trouble?.is === 'unschedulable');
 
+/**
+ * After a hand-back, the ReplicaSet removes a pod that the budget, and any other held pod, still count on. An eviction
+ * in that moment could take the last ready pod. The time is by the API server's clock, which may be ahead.
+ */
+export const isJustHandedBack = ({ handedBackAt = Infinity }: PodState, now: number): boolean =>
+  Math.abs(now - handedBackAt) < CATCH_UP_MILLISECONDS;
+
 /** Why a hold neither starts nor goes on. */
 function whyNoHold(state: HoldState, terms: HoldTerms, now: number): string | undefined {
   const { pod, pods, node } = state;
   const { roll } = terms;
-  if (terms.holdSeconds === 0) return 'eviction.holdSeconds is 0';
   if (!node || !isLeaving(node)) return 'its node is not being drained';
   if (pod.trouble) return 'it is not ready';
   if (terms.whyNoExtraPod) return terms.whyNoExtraPod;
@@ -137,20 +145,22 @@ function whyNoHold(state: HoldState, terms: HoldTerms, now: number): string | un
   );
   const isOutdated = !roll.isPaused && oldPods.some(({ name }) => name === pod.name);
   const updated = countReplacements({ ...state, pods: newPods }, terms, 0, now);
-  const isInTheWay = isOutdated && (updated >= roll.desired - roll.maxUnavailable || hasUnschedulable(pods));
+  const isInTheWay = isOutdated && (updated >= roll.desired - roll.maxUnavailable || hasUnschedulable(newPods));
   return isInTheWay ? 'it is in the way of a rollout' : undefined;
 }
 
 /** For a held pod that no client is asking about at this moment. */
 export function judgeHeldPod(state: HoldState, hold: Hold, now: number): HoldVerdict {
   const { terms } = state;
-  if (!terms) return { is: 'handBack', why: 'its Deployment is gone, or its namespace does not enforce' };
+  if (!terms) return { is: 'handBack', why: 'its Deployment is gone' };
   const why = whyNoHold(state, terms, now);
   if (why) return { is: 'handBack', why };
   const { handBackSeconds, roll } = terms;
-  if (now - hold.asked > handBackSeconds * 1000 || hold.asked > now + SKEW_MILLISECONDS) {
-    return { is: 'handBack', why: `no client has asked to evict it for ${handBackSeconds}s` };
-  }
+  const isAbandoned = now - hold.asked > handBackSeconds * 1000 || hold.asked > now + SKEW_MILLISECONDS;
+  const held = { is: 'held', hold, ready: countReplacements(state, terms, 0, now) } as const;
+  // The webhook can no longer keep an eviction apart from the hand-back, so the client gets its turn first.
+  if (terms.holdSeconds === 0) return isAbandoned ? { is: 'handBack', why: 'holds are switched off for it' } : held;
+  if (isAbandoned) return { is: 'handBack', why: `no client has asked to evict it for ${handBackSeconds}s` };
   if (countReplacements(state, terms, handBackSeconds, now) >= Math.min(hold.needs, roll.desired)) {
     return {
       is: 'handBack',
@@ -165,17 +175,24 @@ export function judgeHeldPod(state: HoldState, hold: Hold, now: number): HoldVer
       isRefused: true,
     };
   }
-  return { is: 'held', hold, ready: countReplacements(state, terms, 0, now) };
+  return held;
 }
 
 export function judgeEviction(state: HoldState, eviction: Eviction, now: number): HoldVerdict {
-  const { pod, terms } = state;
+  const { pod, pods, terms } = state;
   const forbidding = eviction.budgets.find(allowsNoEviction);
   // The replacement would satisfy such a budget, and get the pod past it.
   if (pod.hold && forbidding && !pod.trouble)
     return { is: 'refused', why: `the budget ${forbidding.name} allows no eviction` };
-  const why = terms ? whyNoHold(state, terms, now) : 'it belongs to no Deployment';
-  if (why || !terms) return { is: pod.hold ? 'handBack' : 'notHeld', why: `${why}` };
+  const letGo = pod.hold ? 'handBack' : 'notHeld';
+  if (!terms) return { is: letGo, why: 'it belongs to no Deployment' };
+  if (terms.holdSeconds === 0) return { is: letGo, why: 'eviction.holdSeconds is 0' };
+  const hasTime = now - (eviction.waitingSince ?? now) < longestHoldSeconds(terms) * 1000 + CATCH_UP_MILLISECONDS;
+  if (hasTime && pods.some((each) => isJustHandedBack(each, now))) {
+    return { is: 'refused', why: 'its ReplicaSet has just got a held pod back' };
+  }
+  const why = whyNoHold(state, terms, now);
+  if (why) return { is: letGo, why };
   const obstacle = pod.hold ? undefined : whyNotStarted(state, terms, eviction, now);
   return obstacle ? { is: 'notHeld', why: obstacle } : judgeWait(state, terms, eviction, now);
 }

@@ -69,6 +69,7 @@ export class App {
     await stage.write(() => this.apply());
     await stage.until('the first release', () => this.isRolledOut);
     for (const pod of side.pods) await this.#age(pod);
+    for (const node of this.nodes) await this.#setTaints(node, []);
     for (let index = 0; index < trial.spare; index++) this.spares.push(await side.addNode(roomFor(1)));
     side.touch();
     // A quota that was counted while the pods were being made may be too low, until it is counted again.
@@ -127,7 +128,16 @@ export class App {
     const keys = this.#taints.get(node) ?? new Set();
     this.#taints.set(node, keys);
     if (taint) keys[isOn ? 'add' : 'delete'](taint);
-    const spec = taint ? { taints: [...keys].map((key) => ({ key, effect: 'NoSchedule' })) } : { unschedulable: isOn };
+    await (taint ? this.#setTaints(node, [...keys]) : this.#patchNode(node, { unschedulable: isOn }));
+  }
+
+  /** Where a new pod fits on a node of the layout and on a spare one, both sides take the spare one. */
+  #setTaints(node: string, keys: readonly string[]): Promise<void> {
+    const avoided = this.nodes.includes(node) ? [{ key: 'layout', effect: 'PreferNoSchedule' }] : [];
+    return this.#patchNode(node, { taints: [...avoided, ...keys.map((key) => ({ key, effect: 'NoSchedule' }))] });
+  }
+
+  async #patchNode(node: string, spec: object): Promise<void> {
     await this.side.api.patch(`/api/v1/nodes/${node}`, { spec }, { type: 'merge' });
     this.side.touch();
   }

@@ -54,6 +54,31 @@ export const CASES: Record<string, DrainTrial> = {
     isProtected: true,
     steps: [{ do: 'drain', client: 'karpenter', node: 0 }],
   },
+  'a namespace that opts out during a hold keeps the pod that its budget protects': {
+    layout: [1],
+    spare: 3,
+    budgets: [{ minAvailable: 1 }],
+    steps: [
+      { do: 'drain', client: 'kured', node: 0 },
+      { do: 'change-policy', to: 'opted-out' },
+    ],
+  },
+  'a bad release during three holds does not have them end and start over and over': {
+    layout: [3],
+    spare: 1,
+    steps: [
+      { do: 'drain', client: 'karpenter', node: 0 },
+      { do: 'deploy', release: 'never-ready' },
+    ],
+  },
+  'two held pods that are scaled down to one do not both go': {
+    layout: [2],
+    spare: 2,
+    steps: [
+      { do: 'drain', client: 'karpenter', node: 0 },
+      { do: 'scale', to: 1 },
+    ],
+  },
   'scaling down in a drain with no room costs no more ready pods than in the twin': {
     layout: [1, 2],
     spare: 0,

@@ -2,7 +2,13 @@
 import { parseEmbeddedJson } from '../../workload/bounded-json.ts';
 import { DEPLOYMENT } from '../../workload/kinds.ts';
 import { annotationPath, managersOf, owns } from '../../workload/managed-fields.ts';
-import { HELD_LABEL, HOLD_ANNOTATION, OWN_FIELD_MANAGER, REFUSED_FIELD_MANAGER } from '../../workload/names.ts';
+import {
+  GUARD_FIELD_MANAGER,
+  HELD_LABEL,
+  HOLD_ANNOTATION,
+  OWN_FIELD_MANAGER,
+  REFUSED_FIELD_MANAGER,
+} from '../../workload/names.ts';
 import type { KubeObject, OwnerReference } from '../../workload/types.ts';
 import { controllerOf } from '../../workload/workload.ts';
 import type { Owner } from '../owner.ts';
@@ -43,10 +49,19 @@ export function holdOn(pod: KubeObject): Hold | undefined {
   return { since: Date.parse(String(since)) || 0, asked: Date.parse(String(asked)) || 0, needs };
 }
 
-/** When it was handed back because something else refused its eviction. managedFields keeps that, with no mark to clean up. */
-export function refusalTimeOf(pod: KubeObject): number | undefined {
-  const time = managersOf(pod).find(({ manager }) => manager === REFUSED_FIELD_MANAGER)?.time;
-  return time ? Date.parse(time) : undefined;
+/** managedFields keeps these times, with no mark to clean up. */
+export interface HandBackTimes {
+  /** When it was last handed back, or was marked to make way for a pod that was. */
+  readonly handedBackAt?: number | undefined;
+  /** When it was handed back because something else refused its eviction. */
+  readonly refusedAt?: number | undefined;
+}
+
+export function handBackTimesOf(pod: KubeObject): HandBackTimes {
+  const timeOf = (name: string): number | undefined =>
+    Date.parse(managersOf(pod).find(({ manager }) => manager === name)?.time ?? '') || undefined;
+  const refusedAt = timeOf(REFUSED_FIELD_MANAGER);
+  return { handedBackAt: timeOf(GUARD_FIELD_MANAGER) ?? refusedAt, refusedAt };
 }
 
 const referenceTo = (kind: string, { metadata }: KubeObject): OwnerReference => ({

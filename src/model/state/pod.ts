@@ -6,7 +6,7 @@ import type { PodSpec, Volume } from '../../workload/pod.ts';
 import { nodeTermsOf } from '../../workload/pod.ts';
 import type { Condition, KubeObject, StringMap } from '../../workload/types.ts';
 import { ownerOf, workloadKey } from '../owner.ts';
-import { type Hold, holdOn, originOf, refusalTimeOf } from './hold-mark.ts';
+import { type HandBackTimes, type Hold, handBackTimesOf, holdOn, originOf } from './hold-mark.ts';
 import { type Needs, needsOf } from './needs.ts';
 import { CLUSTER_AUTOSCALER_PREFIX, type OptOuts, optOutsOf } from './node.ts';
 import { shared } from './shared.ts';
@@ -67,7 +67,7 @@ export interface EvictionFacts {
   readonly preempts: boolean;
 }
 
-export interface PodState {
+export interface PodState extends HandBackTimes {
   readonly namespace: string;
   readonly name: string;
   readonly uid: string | undefined;
@@ -92,8 +92,6 @@ export interface PodState {
   readonly readySince: number | undefined;
   /** It is detached from its ReplicaSet, and waits to be evicted. */
   readonly hold: Hold | undefined;
-  /** When a hold of it ended because something else refused its eviction. */
-  readonly refusedAt?: number | undefined;
 }
 
 export const ownerKindOf = ({ owner }: PodState): string => owner.split('/')[1] ?? '';
@@ -137,7 +135,7 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
     trouble,
     readySince: trouble ? undefined : sinceOf(conditionOf(pod, 'Ready'), created),
     hold,
-    refusedAt: refusalTimeOf(pod),
+    ...handBackTimesOf(pod),
   };
 }
 

@@ -9,7 +9,14 @@ import { workloadOf } from '../../cluster/workloads.ts';
 import { inputAsWritten } from '../../engine/plan.ts';
 import { resolveFor } from '../../engine/scope.ts';
 import { budgetOf } from '../../model/budget.ts';
-import { type Eviction, type HoldState, type HoldTerms, hasNodeFor, holdTermsOf } from '../../model/hold.ts';
+import {
+  type Eviction,
+  type HoldState,
+  type HoldTerms,
+  hasNodeFor,
+  holdTermsOf,
+  isJustHandedBack,
+} from '../../model/hold.ts';
 import { Placement } from '../../model/placement.ts';
 import { originOf } from '../../model/state/hold-mark.ts';
 import { isLeaving, isRemovedByAutoscaler, type NodeState, nodeStateOf } from '../../model/state/node.ts';
@@ -58,7 +65,7 @@ export class EvictionReader {
     const origin = pod && originOf(pod);
     if (!controller || !state?.node || state.trouble || !origin || state.revision !== origin.revision) return undefined;
     const node = await this.#node(state.node);
-    if (!node || (!isLeaving(node) && !state.hold)) return undefined;
+    if (!node || !(isLeaving(node) || state.hold || isJustHandedBack(state, Date.now()))) return undefined;
 
     const [labels, { replicaSet, workload: object } = {}] = await Promise.all([
       this.#shared.read(`namespace ${namespace}`, () => readLabelsNow(client, namespace, READ_MILLISECONDS)),

@@ -4,7 +4,7 @@ import { resolveFor } from '../../../src/engine/scope.ts';
 import { budgetOf } from '../../../src/model/budget.ts';
 import { hasNodeFor, holdTermsOf, judgeEviction, judgeHeldPod } from '../../../src/model/hold.ts';
 import { Placement } from '../../../src/model/placement.ts';
-import { refusalTimeOf } from '../../../src/model/state/hold-mark.ts';
+import { handBackTimesOf } from '../../../src/model/state/hold-mark.ts';
 import { nodeStateOf } from '../../../src/model/state/node.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
 import { ASSUMED_FACTS } from '../../../src/rules/rule.ts';
@@ -186,6 +186,8 @@ describe('a held pod, between evictions,', () => {
     ['while its client may come back', { pods: 'new@a new@b:ready:61', held: { a: mark(70, 1, 60) } }],
     ["with a mark from a replica's clock that is ahead", { held: { a: mark(-5, 1, -5) } }],
     ['in a rollout that keeps every pod', { pods: 'old@a new@b:unready' }],
+    ['in a rollout, while only its own replacement waits for a node', { pods: 'old@a old@c:unschedulable new@b:unready' }],
+    ['with holds switched off, until its client has had a turn', { holdSeconds: 0, pods: 'new@ab', held: { a: mark(70, 1, 60) } }],
     ['in a paused one', { pods: 'old@a new@b:unschedulable', spec: { paused: true } }],
     ['under a strategy that may stop a pod first, with no rollout', { pods: 'new@a new@b:unready', ...strategy({ maxSurge: 1, maxUnavailable: 1 }) }],
     ['after a scale down that still needs it', { held: { a: mark(9, 2) } }],
@@ -195,8 +197,8 @@ describe('a held pod, between evictions,', () => {
   it.each([
     ['when it fails its probe', { pods: 'new@a:unready:10' }, 'it is not ready'],
     ['after an uncordon', { node: {} }, 'its node is not being drained'],
-    ['when holds are switched off', { holdSeconds: 0 }, 'eviction.holdSeconds is 0'],
-    ['when its Deployment left it an orphan', { terms: null }, 'its Deployment is gone, or its namespace does not enforce'],
+    ['when holds are switched off', { holdSeconds: 0, held: { a: mark(70, 1, 61) } }, 'holds are switched off for it'],
+    ['when its Deployment left it an orphan', { terms: null }, 'its Deployment is gone'],
     ['under Recreate', RECREATE, 'its strategy never runs an extra pod'],
     ['at zero replicas', { replicas: 0 }, 'its Deployment was scaled down'],
     ['after a scale down', { pods: 'new@ab', held: { a: mark(9, 2) } }, 'its Deployment was scaled down'],
@@ -262,7 +264,7 @@ it.each([
     { manager: 'steadyroll-eviction-refused', time: new Date(NOW - seconds * 1000).toISOString() },
   ];
   const state = stateOf({});
-  const pod = { ...state.pod, refusedAt: refusalTimeOf({ metadata: { managedFields } }) };
+  const pod = { ...state.pod, ...handBackTimesOf({ metadata: { managedFields } }) };
   const eviction = { budgets: [], serviceSelectors: [], hasRoom: true };
   expect(said(judgeEviction({ ...state, pod }, eviction, NOW))).toBe(expected);
 });
@@ -287,6 +289,30 @@ it.each([
   expect(said(evict({ ...options, spec: { paused: true } }))).toBe('notHeld: enough other pods are ready');
 });
 
-it('finds no refusal on a pod that was never handed back', () => {
-  expect(refusalTimeOf({ metadata: {} })).toBeUndefined();
+it('finds no times on a pod that was never handed back', () => {
+  expect(handBackTimesOf({ metadata: {} })).toEqual({});
+});
+
+describe('just after a hand-back,', () => {
+  const REFUSED = 'refused: its ReplicaSet has just got a held pod back';
+
+  // biome-ignore format: a table
+  it.each([
+    ['the pod waits for its budget to stop counting the replacement', 'a', 4, { pods: 'new@a new@b:terminating' }, REFUSED],
+    ['also where its eviction was refused', 'a', 4, { manager: 'steadyroll-eviction-refused' }, REFUSED],
+    ['also on a node that stays', 'a', 4, { node: {} }, REFUSED],
+    ["also by an API server's clock that is ahead", 'a', -4, {}, REFUSED],
+    ['a held pod does not count on it, since its eviction may be under way', 'b', 0, { pods: 'new@ab', held: { a: mark(9, 2) } }, REFUSED],
+    ['the wait ends', 'a', 5, {}, 'held'],
+    ['a time from the future delays nothing', 'a', -5, {}, 'held'],
+    ['a client whose hold took its whole time waits too', 'a', 0, waited(154), REFUSED],
+    ['a tenant who keeps renewing the time blocks no drain', 'a', 0, waited(155), 'expired'],
+  ])('%s', (_what, node, seconds, { manager = 'steadyroll-guard', eviction, ...options }, expected) => {
+    const managedFields = [{ manager, time: new Date(NOW - seconds * 1000).toISOString() }];
+    const state = stateOf(options);
+    const times = handBackTimesOf({ metadata: { managedFields } });
+    const pods = state.pods.map((pod) => (pod.node === node ? { ...pod, ...times } : pod));
+    const usual = { budgets: [], serviceSelectors: [], hasRoom: true };
+    expect(said(judgeEviction({ ...state, pod: pods[0], pods }, { ...usual, ...eviction }, NOW))).toBe(expected);
+  });
 });
