@@ -24,6 +24,8 @@ ENV PATH=/nodejs/bin:${PATH} NODE_ENV=production
 # The young generation. Under a memory limit Node would pick 1 MiB, and spend a third more CPU on collecting.
 # With no limit it would grow to 16 MiB or more, which costs 30 MiB of memory and gains no speed.
 ENV NODE_OPTIONS=--max-semi-space-size=4
+# glibc would keep freed memory apart for each of V8's threads, which adds a tenth to the peak.
+ENV MALLOC_ARENA_MAX=1
 COPY --from=build /build/dist /app/dist
 COPY package.json LICENSE /app/
 # A number, so that a kubelet can check runAsNonRoot.

@@ -8,11 +8,11 @@ import {
   freePort,
   node,
   PROGRAM,
-  ROOT,
   startControlPlane,
   tempDir,
   uniqueName,
 } from '../../test/support/index.ts';
+import { IMAGE_ENV } from '../image-env.ts';
 import type { Options } from './options.ts';
 import { PEPR_API_PATH, PEPR_ENV, preparePepr } from './pepr.ts';
 import { type Launch, Server } from './server.ts';
@@ -28,9 +28,6 @@ export interface SteadyrollOptions {
 }
 
 export const ZONES = ['zone-a', 'zone-b', 'zone-c'];
-
-const NODE_OPTIONS = /^ENV NODE_OPTIONS=(\S+)$/m.exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'))?.[1];
-if (!NODE_OPTIONS) throw new Error('The Dockerfile has no line `ENV NODE_OPTIONS=...` to start the server with.');
 
 const script = (name: string): string => fileURLToPath(new URL(`servers/${name}`, import.meta.url));
 
@@ -73,7 +70,7 @@ export class Rig {
     return this.launch({
       name,
       args: [...nodeArgs, program, 'serve', '--kubeconfig', plane.kubeconfig, ...flags, ...args],
-      env: { NODE_OPTIONS },
+      env: IMAGE_ENV,
       port,
       path: '/mutate',
       isReady: async () => (await fetch(`http://127.0.0.1:${metricsPort}/readyz`)).ok,

@@ -1,7 +1,6 @@
 /** `npm run bench:guard`: the guard in a large cluster at rest. The table goes to stdout, and progress to stderr. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { auditing } from '../../test/support/guard.ts';
@@ -11,7 +10,6 @@ import {
   freePort,
   howToGet,
   PROGRAM,
-  ROOT,
   reapOnExit,
   runOk,
   sleep,
@@ -22,12 +20,12 @@ import {
 import { namespaceName, startAndWarm, WORKLOADS_PER_NAMESPACE } from '../copies.ts';
 import { Server } from '../cost/server.ts';
 import { judged, markdownTable, note, type Result, whole } from '../cost/table.ts';
+import { IMAGE_ENV } from '../image-env.ts';
 import { addLargePods, LARGE_PODS, NODES, PODS_PER_WORKLOAD, populate } from './populate.ts';
 
 const MAX_MEBIBYTES = 256;
 const MAX_IDLE_PERCENT = 2;
 const USER = 'guard';
-const NODE_OPTIONS = /^ENV NODE_OPTIONS=(.*)$/m.exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'))?.[1] ?? '';
 
 async function startGuardOn(plane: ControlPlane, node: string): Promise<Server> {
   const port = await freePort();
@@ -35,7 +33,7 @@ async function startGuardOn(plane: ControlPlane, node: string): Promise<Server> 
     name: `Node ${(await runOk(node, ['--version'])).stdout.trim().slice(1)}`,
     node,
     args: [PROGRAM, 'guard', '--kubeconfig', plane.kubeconfigForUser(USER), '--metrics-port', `${port}`],
-    env: { NODE_OPTIONS },
+    env: IMAGE_ENV,
     port,
     path: '/metrics',
     isReady: async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).ok,
@@ -188,7 +186,7 @@ try {
   const pods = await plane.api.list(`/api/v1/namespaces/${namespaceName(namespaces - 1)}/pods`);
   const kilobytes = (JSON.stringify(pods).length / pods.length / 1000).toFixed(1);
   console.log(
-    `${whole(workloads)} workloads with a Service and a budget each, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${LARGE_PODS} of 1 MB, ${NODES} nodes; NODE_OPTIONS=${NODE_OPTIONS}\n`,
+    `${whole(workloads)} workloads with a Service and a budget each, ${whole(pods.length * namespaces)} pods of ${kilobytes} kB, ${LARGE_PODS} of 1 MB, ${NODES} nodes\n`,
   );
   const results = await measure(plane, flags);
   console.log(markdownTable(results));

@@ -1,5 +1,4 @@
 /** The guard's picture of the cluster, kept current by watches alone. It notes which workloads each change touches. */
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Logger } from 'pino';
 import { readHasKarpenter } from '../cluster/autoscalers.ts';
 import type { ClusterClient } from '../cluster/client.ts';
@@ -21,6 +20,7 @@ import { type Kind, KNOWN_KINDS } from '../workload/kinds.ts';
 import { MODE_LABEL, MODES, type Mode } from '../workload/names.ts';
 import { quotasByNamespace } from '../workload/quota.ts';
 import type { KubeObject } from '../workload/types.ts';
+import { Packer } from './packer.ts';
 import { type Shutdown, shutdownOf } from './shutdown.ts';
 
 export interface InventoryOptions {
@@ -39,15 +39,13 @@ export interface FollowedPod extends PodState {
 }
 
 export interface StoredWorkload extends Involved {
-  /** Its JSON, compressed, so that a change of policy or facts needs no request. Absent for a very large one. */
+  /** Absent for a very large one, which is read when it is needed. */
   readonly packed: string | undefined;
   readonly resourceVersion: string | undefined;
 }
 
 /** Also the longest that a connection which died in silence goes unnoticed. */
 export const WATCH_SECONDS = 300;
-/** Several times the largest workload of real charts. */
-const MAX_PACKED_BYTES = 32_768;
 const FOLLOWED_KINDS = KNOWN_KINDS.filter(({ builtIn }) => builtIn);
 
 export class Inventory {
@@ -56,6 +54,7 @@ export class Inventory {
   readonly workloads = new Map<string, StoredWorkload>();
   readonly heldPods = new Set<PodState>();
   readonly #options: InventoryOptions;
+  readonly #packer = new Packer();
   readonly #missing = new Set<string>();
   readonly #namespaces = this.state.namespaceLabels;
   readonly #quotas = new Map<string, ReturnType<typeof placedQuota>>();
@@ -109,7 +108,7 @@ export class Inventory {
     for (const kind of FOLLOWED_KINDS) {
       this.#follow<StoredWorkload>(addressOf(kind), {
         keep: (object, earlier) =>
-          earlier && earlier.resourceVersion === object.metadata?.resourceVersion ? earlier : stored(object, kind),
+          earlier && earlier.resourceVersion === object.metadata?.resourceVersion ? earlier : this.#store(object, kind),
         onChange: (before, after) => this.#takeWorkload((after ?? before) as StoredWorkload, after),
       });
     }
@@ -165,9 +164,16 @@ export class Inventory {
 
   /** Undefined once it is gone. */
   async objectOf({ kind, namespace, name, packed }: StoredWorkload): Promise<KubeObject | undefined> {
-    if (packed !== undefined) return JSON.parse(inflateRawSync(Buffer.from(packed, 'latin1')).toString());
+    if (packed !== undefined) return this.#packer.unpack(packed);
     const query = { fieldSelector: `metadata.name=${name}` };
     return (await this.#options.client.list(pathOf(addressOf(kind), namespace), { query }).next()).value;
+  }
+
+  /** `listed` may lack its `apiVersion` and `kind`. */
+  #store(listed: KubeObject, kind: Kind): StoredWorkload {
+    const { namespace = '', name = '', uid, resourceVersion } = listed.metadata ?? {};
+    const packed = this.#packer.pack({ ...listed, apiVersion: addressOf(kind).apiVersion, kind: kind.kind });
+    return { kind, namespace, name, uid, resourceVersion, packed };
   }
 
   #readFacts(): ClusterFacts {
@@ -226,15 +232,4 @@ export class Inventory {
       onRecovered: () => log.info({ resource }, 'watching this resource again'),
     });
   }
-}
-
-/** `listed` may lack its `apiVersion` and `kind`. */
-function stored(listed: KubeObject, kind: Kind): StoredWorkload {
-  const { namespace = '', name = '', uid, resourceVersion } = listed.metadata ?? {};
-  const bytes = deflateRawSync(JSON.stringify({ ...listed, apiVersion: addressOf(kind).apiVersion, kind: kind.kind }), {
-    level: 1,
-  });
-  // As text, since a small Buffer would keep the whole chunk that it was cut from.
-  const packed = bytes.length > MAX_PACKED_BYTES ? undefined : bytes.toString('latin1');
-  return { kind, namespace, name, uid, resourceVersion, packed };
 }

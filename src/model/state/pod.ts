@@ -119,14 +119,17 @@ export function podStateOf(pod: Pod, kinds: readonly Kind[]): PodState {
   const owner = hold ? originOf(pod) : ownerOf(pod, kinds);
   const trouble = troubleOf(pod, created);
   const claims = pod.spec?.volumes?.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
+  const key = workloadKey(namespace, owner?.kind ?? 'Pod', owner?.name ?? name);
+  const own = { namespace, owner: key, revision: owner?.revision };
+  const common = shared(own) ?? own;
   return {
-    namespace,
+    namespace: common.namespace,
     name,
     uid,
-    owner: workloadKey(namespace, owner?.kind ?? 'Pod', owner?.name ?? name),
+    owner: common.owner,
     node: pod.spec?.nodeName ?? intendedNode(pod),
     created,
-    revision: owner?.revision,
+    revision: common.revision,
     generation: labels?.['pod-template-generation'],
     ...labelsAndNeedsOf(pod, owner?.kind === 'DaemonSet'),
     eviction: shared(evictionFactsOf(pod)) as EvictionFacts,
