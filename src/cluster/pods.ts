@@ -4,21 +4,24 @@ import { workloadKey } from '../model/owner.ts';
 import { type PodState, podStateOf } from '../model/state/pod.ts';
 import { getIn } from '../workload/json.ts';
 import { hasKnownController } from '../workload/kinds.ts';
-import type { LabelSelector, SelectorRequirement } from '../workload/types.ts';
+import type { LabelSelector, Optional, SelectorRequirement } from '../workload/types.ts';
 import { type ClusterClient, hasStatus } from './client.ts';
 import { PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
 import type { LiveWorkload } from './workloads.ts';
 
-/** As a `labelSelector` query. Empty when the workload has none. */
-export function selectorOf({ object, served }: LiveWorkload): string {
-  const selector = getIn(object, served.kind.selector) as LabelSelector | undefined;
-  const terms = [
+/** As a `labelSelector` query. */
+export const selectorText = (selector: Optional<LabelSelector>): string =>
+  [
     ...Object.entries(selector?.matchLabels ?? {}).map(([key, value]) => `${key}=${value}`),
     ...(selector?.matchExpressions ?? []).map(requirementText),
-  ];
+  ].join(',');
+
+/** Empty when the workload has none. */
+export function selectorOf({ object, served }: LiveWorkload): string {
+  const selector = getIn(object, served.kind.selector) as LabelSelector | undefined;
   // A Rollout with `workloadRef` may have its selector only in its status.
   const reported = getIn(object, ['status', 'selector']);
-  return terms.join(',') || (typeof reported === 'string' ? reported : '');
+  return selectorText(selector) || (typeof reported === 'string' ? reported : '');
 }
 
 function requirementText({ key, operator, values }: SelectorRequirement): string {

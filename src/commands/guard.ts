@@ -30,7 +30,7 @@ const withNamespace = (name: string, earlier: readonly string[] = []): string[] 
 async function handBack({ kubeconfig }: GuardFlags): Promise<void> {
   const { connect } = await import('../cluster/client.ts');
   const { handAllBack } = await import('../guard/hand-back.ts');
-  const results = await handAllBack(await connect({ kubeconfig }));
+  const results = await handAllBack(await connect({ kubeconfig }), (message) => console.error(printable(message)));
   const lines = results.map(({ pod, problem }) =>
     printable(problem ? `pod ${pod} is still held: ${problem}` : `pod ${pod} handed back`),
   );

@@ -1,12 +1,5 @@
 /** Hands held pods back to their ReplicaSets. In any namespace, since one may opt out during a hold. */
-import {
-  absentOn,
-  type ClusterClient,
-  CONTENT_TYPES,
-  hasStatus,
-  METADATA_LIST,
-  type RequestOptions,
-} from '../cluster/client.ts';
+import { absentOn, type ClusterClient, hasStatus, METADATA_LIST } from '../cluster/client.ts';
 import { PODS, pathOf, REPLICA_SETS } from '../cluster/discovery.ts';
 import { retryWhile } from '../cluster/retry.ts';
 import { inputAsWritten } from '../engine/plan.ts';
@@ -31,35 +24,30 @@ import type { LoopOptions } from './loop.ts';
 const RECHECK_MILLISECONDS = 1000;
 const RETRY_MILLISECONDS = 15_000;
 const PODS_PER_SECOND = 20;
+const COST_FAILED = "cannot set its replacement's deletion cost, so the ReplicaSet may remove either pod";
 
-const mergePatch = (body: object, fieldManager: string): RequestOptions => ({
-  method: 'PATCH',
-  contentType: CONTENT_TYPES.mergePatch,
-  query: { fieldManager },
-  body,
-});
-
-/** The mark goes with the pod, which its ReplicaSet removes a moment later. */
-async function markSurplus(client: ClusterClient, returning: KubeObject, replicaSet: KubeObject): Promise<void> {
+async function findSurplus(client: ClusterClient, returning: KubeObject, replicaSet: KubeObject): Promise<string[]> {
   const { namespace, uid } = replicaSet.metadata ?? {};
   const query = { labelSelector: `${DEPLOYMENT.revisionLabel}=${originOf(returning)?.revision}` };
-  const siblings: KubeObject[] = [];
-  for await (const pod of client.list(pathOf(PODS, namespace), { query })) {
-    if (controllerOf(pod)?.uid === uid) siblings.push(pod);
-  }
-  const mark = { metadata: { annotations: { [DELETION_COST_ANNOTATION]: SURPLUS_COST } } };
-  for (const name of surplusAmong(siblings, returning, Number(getIn(replicaSet, ['spec', 'replicas'])))) {
-    await client.request(pathOf(PODS, namespace, name), mergePatch(mark, GUARD_FIELD_MANAGER));
-  }
+  const pods = await client.listAll(pathOf(PODS, namespace), { query });
+  const siblings = pods.filter((pod) => controllerOf(pod)?.uid === uid);
+  return surplusAmong(siblings, returning, Number(getIn(replicaSet, ['spec', 'replicas'])));
 }
 
-/** Returns whether it did. With `judged`, it leaves a pod whose mark has changed since. */
+interface HandBackOptions {
+  /** A pod whose mark has changed since this was judged is left alone. */
+  readonly judged?: Hold;
+  readonly fieldManager?: string;
+  /** The pod goes back even where its replacement cannot be given a deletion cost. */
+  readonly onCostError: (error: Error) => undefined;
+}
+
+/** Returns whether it did. */
 async function handPodBack(
   client: ClusterClient,
   namespace: string,
   name: string,
-  judged?: Hold,
-  fieldManager: string = GUARD_FIELD_MANAGER,
+  { judged, fieldManager = GUARD_FIELD_MANAGER, onCostError }: HandBackOptions,
 ): Promise<boolean> {
   const path = pathOf(PODS, namespace, name);
   const pod = await client.request(path).catch(absentOn(404));
@@ -68,20 +56,39 @@ async function handPodBack(
   const replicaSet = await client
     .request(pathOf(REPLICA_SETS, namespace, originOf(pod)?.replicaSet))
     .catch(absentOn(404));
-  // The pod must go back even where its replacement cannot be marked.
-  if (replicaSet) await markSurplus(client, pod, replicaSet).catch(() => {});
-  const patch = mergePatch(handBack(pod, replicaSet), fieldManager);
-  return (await client.request(path, patch).catch(absentOn(404))) !== undefined;
+  const surplus = (replicaSet && (await findSurplus(client, pod, replicaSet).catch(onCostError))) ?? [];
+  async function setCost(cost: string | null): Promise<void> {
+    const patch = { metadata: { annotations: { [DELETION_COST_ANNOTATION]: cost } } };
+    for (const each of surplus) {
+      await client
+        .patch(pathOf(PODS, namespace, each), patch, GUARD_FIELD_MANAGER)
+        .catch(absentOn(404))
+        .catch(onCostError);
+    }
+  }
+  await setCost(SURPLUS_COST);
+  try {
+    await client.patch(path, handBack(pod, replicaSet), fieldManager);
+    return true;
+  } catch (error) {
+    // The replacement stays after all, and must not be the first to go in a later scale down.
+    await setCost(null);
+    return absentOn(404)(error) ?? false;
+  }
 }
 
 /** For when holds are switched off. A pod that cannot be handed back keeps no other from it. */
-export async function handAllBack(client: ClusterClient): Promise<{ pod: string; problem?: string }[]> {
+export async function handAllBack(
+  client: ClusterClient,
+  warn: (message: string) => void,
+): Promise<{ pod: string; problem?: string }[]> {
   const results: { pod: string; problem?: string }[] = [];
   for await (const listed of client.list(pathOf(PODS), { accept: METADATA_LIST })) {
     if (!holdOn(listed)) continue;
     const { namespace = '', name = '' } = listed.metadata ?? {};
     const pod = `${namespace}/${name}`;
-    await retryWhile(409, () => handPodBack(client, namespace, name)).then(
+    const onCostError = ({ message }: Error): undefined => void warn(`pod ${pod}: ${COST_FAILED}: ${message}`);
+    await retryWhile(409, () => handPodBack(client, namespace, name, { onCostError })).then(
       (isDone) => isDone && results.push({ pod }),
       (error) => results.push({ pod, problem: error.message }),
     );
@@ -117,7 +124,7 @@ export class HeldPods {
   }
 
   async #look(pod: PodState, hold: Hold): Promise<void> {
-    const { client, inventory, tell } = this.#options;
+    const { client, inventory, tell, failed } = this.#options;
     const { namespace, name, owner = '', node = '' } = pod;
     const about = inventory.workloads.get(owner);
     const object = about && (await inventory.objectOf(about));
@@ -137,8 +144,13 @@ export class HeldPods {
     );
     if (verdict.is !== 'handBack') return;
     await this.#turn();
-    const manager = verdict.isRefused ? REFUSED_FIELD_MANAGER : GUARD_FIELD_MANAGER;
-    if (!(await handPodBack(client, namespace, name, hold, manager)) || !about || !inventory.modeOf(namespace)) return;
+    const isBack = await handPodBack(client, namespace, name, {
+      judged: hold,
+      fieldManager: verdict.isRefused ? REFUSED_FIELD_MANAGER : GUARD_FIELD_MANAGER,
+      onCostError: ({ message }) =>
+        void failed('held-pod', `${COST_FAILED}: ${message}`, { kind: DEPLOYMENT, namespace, name }),
+    });
+    if (!isBack || !about || !inventory.modeOf(namespace)) return;
     const message = `Pod ${name} is no longer held, and is back in its ReplicaSet: ${verdict.why}.`;
     tell({ about, reason: 'HandedBack', topic: `${pod.uid} ${hold.since}`, message });
   }

@@ -59,6 +59,11 @@ export function allowsNoEviction({ minAvailable, maxUnavailable }: Budget): bool
   return maxUnavailable == null ? (minAvailable ?? '100%') === '100%' : isZero(maxUnavailable);
 }
 
+/** It counts more ready pods than there are among these. */
+export function countsMoreThan({ status }: Budget, pods: readonly PodState[]): boolean {
+  return (status?.currentHealthy ?? 0) > pods.filter(({ trouble }) => !trouble).length;
+}
+
 /** The status that its controller gives it, where `expected` pods should exist and `currentHealthy` are ready. */
 export function statusFor(
   { minAvailable, maxUnavailable }: Budget,

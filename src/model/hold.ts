@@ -31,6 +31,8 @@ export interface HoldTerms extends EvictionSettings {
 export interface Eviction {
   /** Those that select the pod. */
   readonly budgets: readonly Budget[];
+  /** One of them counts other workloads' ready pods too. */
+  readonly sharesBudget: boolean;
   readonly serviceSelectors: readonly LabelSelector[];
   /** Whether a node and the quotas can take a replacement, as far as is known. */
   readonly hasRoom: boolean;
@@ -153,13 +155,13 @@ function whyNoHold(state: HoldState, terms: HoldTerms, now: number): string | un
 export function judgeHeldPod(state: HoldState, hold: Hold, now: number): HoldVerdict {
   const { terms } = state;
   if (!terms) return { is: 'handBack', why: 'its Deployment is gone' };
-  const why = whyNoHold(state, terms, now);
-  if (why) return { is: 'handBack', why };
   const { handBackSeconds, roll } = terms;
   const isAbandoned = now - hold.asked > handBackSeconds * 1000 || hold.asked > now + SKEW_MILLISECONDS;
   const held = { is: 'held', hold, ready: countReplacements(state, terms, 0, now) } as const;
   // The webhook can no longer keep an eviction apart from the hand-back, so the client gets its turn first.
   if (terms.holdSeconds === 0) return isAbandoned ? { is: 'handBack', why: 'holds are switched off for it' } : held;
+  const why = whyNoHold(state, terms, now);
+  if (why) return { is: 'handBack', why };
   if (isAbandoned) return { is: 'handBack', why: `no client has asked to evict it for ${handBackSeconds}s` };
   if (countReplacements(state, terms, handBackSeconds, now) >= Math.min(hold.needs, roll.desired)) {
     return {
@@ -217,12 +219,7 @@ function judgeWait(state: HoldState, terms: HoldTerms, eviction: Eviction, now: 
   return { is: 'held', hold: { since: pod.hold?.since ?? since, asked: now, needs }, ready };
 }
 
-function whyNotStarted(
-  { pod, pods }: HoldState,
-  terms: HoldTerms,
-  eviction: Eviction,
-  now: number,
-): string | undefined {
+function whyNotStarted({ pod }: HoldState, terms: HoldTerms, eviction: Eviction, now: number): string | undefined {
   const { labels, refusedAt = -Infinity } = pod;
   const { budgets, serviceSelectors, hasRoom } = eviction;
   const wouldLose = (selector: Optional<LabelSelector>): boolean =>
@@ -236,9 +233,7 @@ function whyNotStarted(
   if (terms.roll.desired > terms.maxReplicas) return 'it has more replicas than eviction.maxReplicas';
   if (budgets.length > 1 || budgets.some(isHopeless)) return 'a budget refuses its eviction either way';
   // The replacement would count for the other workloads under that budget too, and let their pods go.
-  const isShared = ({ status }: Budget): boolean =>
-    status?.disruptionsAllowed === 0 && status.currentHealthy > pods.filter(({ trouble }) => !trouble).length;
-  if (budgets.some(isShared)) return 'it shares a budget that allows no eviction with other pods';
+  if (eviction.sharesBudget) return "its budget also counts other workloads' pods";
   if ([...serviceSelectors, ...budgets.map(({ selector }) => selector)].some(wouldLose)) {
     return `a Service or a budget selects it by ${DEPLOYMENT.revisionLabel}`;
   }

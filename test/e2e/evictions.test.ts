@@ -228,10 +228,7 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         const recover = cluster.nodes.keepUnready(pool.isOriginal);
         expect(await reasonForHandBack(pool)).toContain('it is not ready');
         recover();
-        // With neither ready, which of the two stays is the ReplicaSet's choice.
-        await waitFor('one pod', async () => (await pool.pods()).length === 1);
-        expect(await pool.pods(HELD_LABEL)).toEqual([]);
-        expect(await pool.pods('pod-template-hash')).toHaveLength(1);
+        await pool.handedBack();
       });
 
       test('when it has the room that a rollout needs', async () => {
@@ -298,8 +295,6 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
           'its Deployment is deleted with orphans',
           ({ before }) => plane.api.delete(before, { query: { propagationPolicy: 'Orphan' } }),
         ],
-        ['its namespace moves to withdraw', ({ namespace }) => setMode(plane, namespace, 'withdraw')],
-        ['its namespace opts out', ({ namespace }) => setMode(plane, namespace, undefined)],
         [
           'its Deployment becomes Recreate',
           ({ before }) => plane.api.patch(before, { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } }),
@@ -309,6 +304,24 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         await interrupt(pool);
         await pool.handedBack();
         expect(pool.fewestEndpoints).toBe(1);
+      });
+
+      test.each([
+        ['moves to withdraw', 'withdraw'],
+        ['opts out', undefined],
+      ])('when its namespace %s, once the client has had a turn', async (_what, mode) => {
+        const { pool } = await cluster.midHold({ name: 'forbidden' });
+        await setMode(plane, pool.namespace, mode);
+        await pool.handedBack();
+        expect(pool.fewestEndpoints).toBe(1);
+      });
+
+      test('and the next eviction waits for the ReplicaSet and the budget', async () => {
+        const { pool } = await cluster.midHold();
+        await pool.cordon(0, false);
+        await waitFor('the hand-back', async () => (await pool.pods(HELD_LABEL)).length === 0, { intervalMs: 50 });
+        expect(await pool.evict()).toMatchObject({ status: 429, text: expect.stringContaining('got a held pod back') });
+        await evictUntilGone(pool);
       });
 
       test.each([
@@ -327,6 +340,18 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         expect(await pool.evict()).toMatchObject(EVICTED);
         await waitFor('its replacement', async () => (await pool.pods()).some((pod) => !pool.isOriginal(pod)));
         expect(await pool.pods()).toEqual(expect.arrayContaining(pool.originals.slice(1)));
+        expect(await pool.events('EvictionHeld')).toEqual([]);
+      });
+
+      test("never held: a pod whose budget counts another workload's pod too", async () => {
+        const pool = await cluster.leavingPool({ budgets: [{ minAvailable: 1, selector: {} }] });
+        const wouldHold = async () => (await pool.evict(undefined, { dryRun: true })).warnings.length > 0;
+        expect(await wouldHold()).toBe(true);
+        const metadata = { name: 'other', namespace: pool.namespace };
+        const spec = { nodeName: pool.nodeName(1), containers: [{ name: 'app', image: 'example.com/app:1' }] };
+        await plane.api.create({ apiVersion: 'v1', kind: 'Pod', metadata, spec });
+        await waitFor('the budget to count it', async () => !(await wouldHold()));
+        await evictUntilGone(pool);
         expect(await pool.events('EvictionHeld')).toEqual([]);
       });
 

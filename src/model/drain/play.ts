@@ -4,7 +4,7 @@
  */
 import { groupBy } from '../../workload/json.ts';
 import { ZONE_KEY } from '../../workload/names.ts';
-import { type Budget, evictionAnswer } from '../budget.ts';
+import { type Budget, countsMoreThan, evictionAnswer } from '../budget.ts';
 import { hasNodeFor } from '../fit.ts';
 import { type HoldTerms, type HoldVerdict, judgeEviction, leastHoldSeconds, longestHoldSeconds } from '../hold.ts';
 import type { ClusterState } from '../state/cluster.ts';
@@ -225,14 +225,15 @@ class Batch {
     if (leastSeconds > longestHoldSeconds(terms)) return { is: 'expired' };
     const isSlow = leastSeconds > terms.holdSeconds;
     const hasRoom = !pod.hold && hasNodeFor(pod, state.placement, node, hasAutoscaler);
+    const pods = [...draft.slotsOf(pod.owner)].map((slot) => asOfNow(slot.pod));
     const eviction = {
       budgets,
+      sharesBudget: budgets.some((budget) => countsMoreThan(budget, pods)),
       serviceSelectors: state.servicesOf(pod.namespace, pod.labels).map(({ selector }) => selector ?? {}),
       hasRoom,
       hasAutoscaler,
       waitingSince: pod.hold && (expired === 'all' || (expired === 'slow' && isSlow)) ? 0 : undefined,
     };
-    const pods = [...draft.slotsOf(pod.owner)].map((slot) => asOfNow(slot.pod));
     return judgeEviction({ pod: asOfNow(pod), pods, node, terms }, eviction, NOW);
   }
 

@@ -58,10 +58,13 @@ export interface HandBackTimes {
 }
 
 export function handBackTimesOf(pod: KubeObject): HandBackTimes {
-  const timeOf = (name: string): number | undefined =>
-    Date.parse(managersOf(pod).find(({ manager }) => manager === name)?.time ?? '') || undefined;
+  const timeOf = (name: string): number =>
+    Date.parse(String(managersOf(pod).find(({ manager }) => manager === name)?.time)) || 0;
   const refusedAt = timeOf(REFUSED_FIELD_MANAGER);
-  return { handedBackAt: timeOf(GUARD_FIELD_MANAGER) ?? refusedAt, refusedAt };
+  return {
+    handedBackAt: Math.max(timeOf(GUARD_FIELD_MANAGER), refusedAt) || undefined,
+    refusedAt: refusedAt || undefined,
+  };
 }
 
 const referenceTo = (kind: string, { metadata }: KubeObject): OwnerReference => ({

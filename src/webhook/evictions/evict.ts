@@ -1,6 +1,6 @@
 /** Answers an eviction as `model/hold` judges it, and detaches the pod. Our own slowness delays an eviction, and ends no hold. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ClusterClient, ClusterError, CONTENT_TYPES, hasStatus } from '../../cluster/client.ts';
+import { type ClusterClient, ClusterError, hasStatus } from '../../cluster/client.ts';
 import { PODS, pathOf } from '../../cluster/discovery.ts';
 import { type Notice, writeNotice } from '../../cluster/notices.ts';
 import { evictionAnswer } from '../../model/budget.ts';
@@ -122,12 +122,8 @@ export class Evictor {
     const staysHeld = verdict.is === 'held' || verdict.is === 'released' || verdict.is === 'expired';
     if (verdict.is === 'held' || verdict.is === 'refused') this.#waits.note(`${namespace}/${name}`, terms, now);
     if (hold?.since && staysHeld && isDue) {
-      await this.#options.client.request(pathOf(PODS, namespace, name), {
-        method: 'PATCH',
-        contentType: CONTENT_TYPES.mergePatch,
-        query: { fieldManager: OWN_FIELD_MANAGER },
-        body: detachment(reading.pod, reading.deployment, hold),
-      });
+      const patch = detachment(reading.pod, reading.deployment, hold);
+      await this.#options.client.patch(pathOf(PODS, namespace, name), patch, OWN_FIELD_MANAGER);
     }
 
     if (verdict.is === 'refused')

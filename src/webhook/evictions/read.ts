@@ -4,11 +4,11 @@ import { absentOn, type ClusterClient, type Page } from '../../cluster/client.ts
 import { type Address, addressOf, BUDGETS, NODES, PODS, pathOf, QUOTAS, SERVICES } from '../../cluster/discovery.ts';
 import { readLabelsNow } from '../../cluster/namespaces.ts';
 import { readControllers } from '../../cluster/owners.ts';
-import { listAllPods } from '../../cluster/pods.ts';
+import { listAllPods, selectorText } from '../../cluster/pods.ts';
 import { workloadOf } from '../../cluster/workloads.ts';
 import { inputAsWritten } from '../../engine/plan.ts';
 import { resolveFor } from '../../engine/scope.ts';
-import { budgetOf } from '../../model/budget.ts';
+import { type Budget, budgetOf, countsMoreThan } from '../../model/budget.ts';
 import {
   type Eviction,
   type HoldState,
@@ -95,18 +95,36 @@ export class EvictionReader {
     const hasRoom =
       !!state.hold ||
       (!whyQuotaRefuses(quotas, running.spec) && (await this.#hasNodeFor(state, pods, node, hasAutoscaler)));
+    const selecting = budgets.filter(({ selector }) => selects(selector, state.labels));
     return {
       pod,
       deployment: object,
       isEnforced: mode === 'enforce',
       state: { pod: state, pods, node, terms },
       eviction: {
-        budgets: budgets.filter(({ selector }) => selects(selector, state.labels)),
+        budgets: selecting,
+        sharesBudget: await this.#sharesBudget(state, pods, selecting),
         serviceSelectors: services.map((matchLabels) => ({ matchLabels })),
         hasRoom,
         hasAutoscaler,
       },
     };
+  }
+
+  /** A budget's count alone does not show that, since it lags behind the pods. */
+  async #sharesBudget(
+    { namespace, owner, hold }: PodState,
+    pods: readonly PodState[],
+    budgets: readonly Budget[],
+  ): Promise<boolean> {
+    const suspect = budgets.find((budget) => countsMoreThan(budget, pods));
+    if (hold || !suspect) return false;
+    const query = { labelSelector: selectorText(suspect.selector) };
+    for await (const pod of this.#client.list(pathOf(PODS, namespace), { query })) {
+      const other = podStateOf(pod, [DEPLOYMENT]);
+      if (other.owner !== owner && !other.trouble) return true;
+    }
+    return false;
   }
 
   async #node(name: string): Promise<NodeState | undefined> {

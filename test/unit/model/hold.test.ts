@@ -119,6 +119,7 @@ describe('the eviction of a pod that is not held', () => {
     ['under minAvailable 100%', { budgets: [budget({ minAvailable: '100%' })] }, 'a budget refuses its eviction either way'],
     ['under a budget that wants more', { budgets: [budget({ minAvailable: 2 }, 1, 2)] }, 'a budget refuses its eviction either way'],
     ['under one that cannot count', { budgets: [UNCOUNTED] }, 'a budget refuses its eviction either way'],
+    ["under one that counts another workload's pods, whatever it allows", { budgets: [budget(ONE, 5, 1, { disruptionsAllowed: 4 })], eviction: { sharesBudget: true } }, "its budget also counts other workloads' pods"],
     ['under two', { budgets: [budget(ONE), budget(ONE)] }, 'a budget refuses its eviction either way'],
     ['that a Service selects by revision', { eviction: { serviceSelectors: [BY_REVISION] } }, 'a Service or a budget selects it by pod-template-hash'],
     ['that a budget selects by revision', { budgets: [budget({ ...ONE, selector: BY_REVISION })] }, 'a Service or a budget selects it by pod-template-hash'],
@@ -187,7 +188,7 @@ describe('a held pod, between evictions,', () => {
     ["with a mark from a replica's clock that is ahead", { held: { a: mark(-5, 1, -5) } }],
     ['in a rollout that keeps every pod', { pods: 'old@a new@b:unready' }],
     ['in a rollout, while only its own replacement waits for a node', { pods: 'old@a old@c:unschedulable new@b:unready' }],
-    ['with holds switched off, until its client has had a turn', { holdSeconds: 0, pods: 'new@ab', held: { a: mark(70, 1, 60) } }],
+    ['with holds switched off, until its client has had a turn', { holdSeconds: 0, pods: 'old@a new@b', held: { a: mark(70, 1, 60) } }],
     ['in a paused one', { pods: 'old@a new@b:unschedulable', spec: { paused: true } }],
     ['under a strategy that may stop a pod first, with no rollout', { pods: 'new@a new@b:unready', ...strategy({ maxSurge: 1, maxUnavailable: 1 }) }],
     ['after a scale down that still needs it', { held: { a: mark(9, 2) } }],
@@ -238,17 +239,6 @@ it.each([
   expect(hasNodeFor({ ...pod, needs: { ...pod.needs, tolerations } }, placement, nodes[0], hasAutoscaler)).toBe(expected);
   expect([...placement.nodes.values()]).toEqual(nodes);
 });
-
-it.each([
-  [0, 'notHeld: it shares a budget that allows no eviction with other pods'],
-  [1, 'held'],
-])(
-  "under a budget that counts another workload's pod too, and allows %i evictions: %s",
-  (disruptionsAllowed, expected) => {
-    const shared = budget({ minAvailable: 2 - disruptionsAllowed }, 2, 2 - disruptionsAllowed, { disruptionsAllowed });
-    expect(said(evict({ budgets: [shared] }))).toBe(expected);
-  },
-);
 
 it('keeps a pod of a stuck rollout held for its client, once its replacement of the same revision is ready', () => {
   const state = stateOf({ pods: 'old@a old@b:ready:10 new@c:unready', held: { a: mark(20) } });

@@ -53,11 +53,12 @@ validations:
 name: {{ .account }}{{ .suffix }}
 account: {{ .account }}
 {{- $cost := printf "metadata.?annotations[?%q]" $marks.surplus.annotation }}
+{{- $lowest := $marks.surplus.cost }}
 {{- $hold := printf "metadata.?annotations[?%q]" $marks.annotation }}
 {{- $marksSurplus := list
   `variables.before.exists(before, before.kind == "ReplicaSet") && variables.before == variables.after && variables.keepsOtherOwners`
   (printf "oldObject.metadata.?labels == object.metadata.?labels && oldObject.%s == object.%s" $hold $hold)
-  (printf `oldObject.%s.orValue(%q) == %q && object.%s.orValue("") == %q` $cost $marks.surplus.cost $marks.surplus.cost $cost $marks.surplus.cost)
+  (printf `oldObject.%s.orValue(%q) == %q && object.%s.orValue(%q) == %q` $cost $lowest $lowest $cost $lowest $lowest)
   | join " && " }}
 {{ include "steadyroll.holds.podFence" .root }}
   - [metadata, annotations, {{ $marks.surplus.annotation }}]
