@@ -179,11 +179,11 @@ describeWith(['control-plane', 'helm4', 'node24', 'releases'], 'the chart, with 
     const costing = (cost) => ({ metadata: { annotations: { 'controller.kubernetes.io/pod-deletion-cost': cost } } });
     expect(await tryPatch(unheld, costing('-2147483647'), asGuard)).toMatchObject({ status: 200 });
     expect(await tryPatch(unheld, costing('5'), asGuard)).toMatchObject(fenced('has detached'));
-    await plane.api.patch(unheld, costing('-2147483647'));
+    await plane.api.patch(podPath(unheld), costing('-2147483647'));
     expect(await tryPatch(unheld, costing(null), asGuard)).toMatchObject({ status: 200 });
-    await plane.api.patch(unheld, costing('5'));
+    await plane.api.patch(podPath(unheld), costing('5'));
     expect(await tryPatch(unheld, costing(null), asGuard)).toMatchObject(fenced('has detached'));
-    await plane.api.patch(unheld, costing(null));
+    await plane.api.patch(podPath(unheld), costing(null));
   });
 
   test('switched off with the guard, it leaves no detached pod, entry, right or fence', async () => {

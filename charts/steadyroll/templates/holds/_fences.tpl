@@ -59,6 +59,7 @@ account: {{ .account }}
   `variables.before.exists(before, before.kind == "ReplicaSet") && variables.before == variables.after && variables.keepsOtherOwners`
   (printf "oldObject.metadata.?labels == object.metadata.?labels && oldObject.%s == object.%s" $hold $hold)
   (printf `oldObject.%s.orValue(%q) == %q && object.%s.orValue(%q) == %q` $cost $lowest $lowest $cost $lowest $lowest)
+  (printf "(oldObject.%s.hasValue() || object.%s.hasValue())" $cost $cost)
   | join " && " }}
 {{ include "steadyroll.holds.podFence" .root }}
   - [metadata, annotations, {{ $marks.surplus.annotation }}]
