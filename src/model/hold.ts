@@ -9,15 +9,12 @@ import { hazardsAmong } from '../rules/surge/hazards.ts';
 import { findHazards } from '../rules/surge/surge.ts';
 import { DEPLOYMENT } from '../workload/kinds.ts';
 import { selects } from '../workload/label-selector.ts';
-import { HOSTNAME_KEY } from '../workload/names.ts';
 import type { KubeObject, LabelSelector, Optional } from '../workload/types.ts';
 import { isZero } from '../workload/workload.ts';
 import { allowsNoEviction, type Budget } from './budget.ts';
-import { fit } from './fit.ts';
-import type { Placed, Placement } from './placement.ts';
 import { podsByRevision, type Roll, rollOf } from './roll.ts';
 import { type Hold, withoutRevision } from './state/hold-mark.ts';
-import { isLeaving, type NodeState, replacementFor } from './state/node.ts';
+import { isLeaving, type NodeState } from './state/node.ts';
 import { isAvailable, type PodState } from './state/pod.ts';
 
 /** What a Deployment and the policy say about holding its pods. */
@@ -91,16 +88,6 @@ function whyNoExtraPod(object: KubeObject, input: RuleInput, { skip, surge }: Se
     ({ name }) => HAZARDS_ON_ANY_NODE.includes(name) || (name === 'device' && resourceClaims?.length),
   );
   return hazard && `it has the hazard ${hazard.name}`;
-}
-
-/** Whether a node that stays can take a replacement beside the old pod. An autoscaler brings one like the pod's own. */
-export function hasNodeFor(pod: Placed, placement: Placement, own: NodeState, hasAutoscaler: boolean): boolean {
-  const added = hasAutoscaler ? replacementFor(own, `${own.labels[HOSTNAME_KEY]}+`) : undefined;
-  if (added) placement.nodes.set(added.name, added);
-  const whyNot = fit(pod, placement);
-  const isFound = [...placement.nodes.values()].some((node) => !isLeaving(node) && !whyNot(node));
-  if (added) placement.nodes.delete(added.name);
-  return isFound;
 }
 
 /** How long a hold lasts at the least, where a new pod takes `readySeconds` to turn ready. */

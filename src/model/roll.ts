@@ -63,7 +63,6 @@ export function rollOf(object: KubeObject, kind: Kind): Roll {
     StatefulSet: status.currentRevision !== status.updateRevision,
   };
   return {
-    ...pace,
     behavesLike: kind.behavesLike,
     isObserved: !(Number(status.observedGeneration) < (metadata?.generation ?? 0)),
     isPaused: pace.strategy === 'OnDelete' || isPaused(object) || !!metadata?.deletionTimestamp,
@@ -74,6 +73,7 @@ export function rollOf(object: KubeObject, kind: Kind): Roll {
     revision: revision ?? (unfinished.Deployment && !status.updatedReplicas ? NO_POD_YET : undefined),
     isRefusedPods: failure?.status === 'True',
     quota: failure?.status === 'True' ? refusalIn(failure.message, Date.parse(failure.lastTransitionTime)) : undefined,
+    ...pace,
   };
 }
 

@@ -85,8 +85,9 @@ export function profileOf(request: OutlookRequest): Profile | undefined {
     const today = variantOf(now, isEnforced && holdsWork ? holdSeconds : 0);
     const plannedSeconds = isOutOfReach || (isInstalled && !holdsWork) ? 0 : holdSeconds;
     const planned = isToday ? today : variantOf(next, plannedSeconds);
+    // Where the policy has holds on and the webhook is down, the report says that instead.
     const mayGain =
-      !request.isToday && !request.isTrial && !planned.drained.hold && !isOutOfReach && !next.subject.whySingleWriter;
+      !request.isToday && !request.isTrial && holdSeconds === 0 && !isOutOfReach && !next.subject.whySingleWriter;
     const spreads = findings.some(({ code, outcome }) => code === 'spread-added' && outcome === 'changed');
     return {
       key: next.pod.owner,
@@ -94,7 +95,7 @@ export function profileOf(request: OutlookRequest): Profile | undefined {
       acceptances: acceptancesOf(now, request.policy, request.now),
       today,
       planned,
-      withHolds: mayGain ? { ...planned, ...drainOf(next, holdSeconds || USUAL_HOLD_SECONDS) } : planned,
+      withHolds: mayGain ? { ...planned, ...drainOf(next, USUAL_HOLD_SECONDS) } : planned,
       hasPods: !!planned.drain && hasRunningPods(next),
       willSpread: spreads && !request.isRehearsed && next.nodes > 1,
     };

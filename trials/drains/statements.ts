@@ -1,5 +1,6 @@
 /** The six statements that hold beside a twin, for a drain, and the purpose of a hold. Each function gives those that do not hold now. */
 import { GUARD_ANNOTATION } from '../../src/workload/names.ts';
+import { failing } from '../runner.ts';
 import type { Twins } from '../stage.ts';
 import { type App, isDetached } from './app.ts';
 import type { Drain } from './drain.ts';
@@ -7,9 +8,6 @@ import { type DrainTrial, isAutoscaler, isFrozen, type Step, sum } from './trial
 
 const MAX_REPLICAS = 3;
 const OWNERS_STOP_SECONDS = 30;
-
-const failing = (checks: [isBroken: unknown, message: string][]): string[] =>
-  checks.filter(([isBroken]) => isBroken).map(([, message]) => message);
 
 const has = ({ steps }: DrainTrial, ...names: Step['do'][]): boolean => steps.some((step) => names.includes(step.do));
 const drainsOf = ({ steps }: DrainTrial) => steps.filter((step) => step.do === 'drain');

@@ -94,7 +94,7 @@ export interface PodState extends HandBackTimes {
   readonly hold: Hold | undefined;
 }
 
-export const ownerKindOf = ({ owner }: PodState): string => owner.split('/')[1] ?? '';
+export const ownerKindOf = ({ owner }: PodState): string => owner.slice(owner.indexOf('/') + 1, owner.lastIndexOf('/'));
 
 /** Its controller counts it among its pods. */
 export const isActive = ({ trouble }: PodState): boolean => trouble?.is !== 'terminating' && trouble?.is !== 'failed';

@@ -9,14 +9,8 @@ import { workloadOf } from '../../cluster/workloads.ts';
 import { inputAsWritten } from '../../engine/plan.ts';
 import { resolveFor } from '../../engine/scope.ts';
 import { type Budget, budgetOf, countsMoreThan } from '../../model/budget.ts';
-import {
-  type Eviction,
-  type HoldState,
-  type HoldTerms,
-  hasNodeFor,
-  holdTermsOf,
-  isJustHandedBack,
-} from '../../model/hold.ts';
+import { hasNodeFor } from '../../model/fit.ts';
+import { type Eviction, type HoldState, type HoldTerms, holdTermsOf, isJustHandedBack } from '../../model/hold.ts';
 import { Placement } from '../../model/placement.ts';
 import { originOf } from '../../model/state/hold-mark.ts';
 import { isLeaving, isRemovedByAutoscaler, type NodeState, nodeStateOf } from '../../model/state/node.ts';
@@ -153,7 +147,7 @@ export class EvictionReader {
       .join();
     const nodes = await this.#nodes({ labelSelector });
     if (!nodes) return true;
-    const placement = new Placement(new Map(nodes.map((node) => [node.name, node])));
+    const placement = new Placement(nodes.map((node) => [node.name, node]));
     for (const each of pods) if (each.node) placement.add(each, each.node);
     // Its partners, and the other pods that a spread counts, are not known here.
     return hasNodeFor({ ...pod, needs: { ...pod.needs, affinity: [], spreads: [] } }, placement, own, hasAutoscaler);

@@ -2,8 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { inputAsWritten } from '../../../src/engine/plan.ts';
 import { resolveFor } from '../../../src/engine/scope.ts';
 import { budgetOf } from '../../../src/model/budget.ts';
-import { hasNodeFor, holdTermsOf, judgeEviction, judgeHeldPod } from '../../../src/model/hold.ts';
-import { Placement } from '../../../src/model/placement.ts';
+import { holdTermsOf, judgeEviction, judgeHeldPod } from '../../../src/model/hold.ts';
 import { handBackTimesOf } from '../../../src/model/state/hold-mark.ts';
 import { nodeStateOf } from '../../../src/model/state/node.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
@@ -222,22 +221,6 @@ describe('a held pod, between evictions,', () => {
     const why = 'its replacement is ready, and something else refuses its eviction';
     expect(look({ pods: 'new@a new@b:ready:62' })).toEqual({ is: 'handBack', why, isRefused: true });
   });
-});
-
-// biome-ignore format: a table
-it.each([
-  ['no other node', undefined, false, false],
-  ['a free one', {}, false, true],
-  ['one that is leaving too', tainted('karpenter.sh/disrupted'), false, false],
-  ['one whose taint it does not tolerate', tainted('gpu'), false, false],
-  ['an autoscaler', undefined, true, true],
-])('a replacement that tolerates a drain, with %s', (_what, spec, hasAutoscaler, expected) => {
-  const nodes = [nodeOf('a', CORDONED), ...(spec ? [nodeOf('b', spec)] : [])];
-  const placement = new Placement(new Map(nodes.map((node) => [node.name, node])));
-  const [pod] = podStates('Deployment', 'new@a');
-  const tolerations = ['node.kubernetes.io/unschedulable', 'karpenter.sh/disrupted'].map((key) => ({ key, operator: 'Exists' }));
-  expect(hasNodeFor({ ...pod, needs: { ...pod.needs, tolerations } }, placement, nodes[0], hasAutoscaler)).toBe(expected);
-  expect([...placement.nodes.values()]).toEqual(nodes);
 });
 
 it('keeps a pod of a stuck rollout held for its client, once its replacement of the same revision is ready', () => {

@@ -360,6 +360,13 @@ it('tries few selectors for each workload, though all share a label', () => {
   expect(reads).toBeLessThan(10);
 });
 
+it('does not advise holds where the policy has them on, and the webhook is down', () => {
+  const given = { defaults: { eviction: { holdSeconds: 90 } }, isInstalled: true, isEnforced: true };
+  const outlook = outlookOf(web({ replicas: 1 }), given);
+  expect([outlook.drain, outlook.gainsFromHold]).toEqual(['outage', undefined]);
+  expect(JSON.stringify(outlook)).not.toContain('holdSeconds');
+});
+
 it('says which workloads would gain from held evictions', () => {
   const { gainsFromHold, risks } = outlookOf(web({ replicas: 1 }));
   expect([gainsFromHold, risks[0].message]).toEqual([true, expect.stringContaining('eviction.holdSeconds')]);
