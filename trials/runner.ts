@@ -37,6 +37,10 @@ export interface Suite<Trial = unknown> {
   conclude?(outcomes: readonly Outcome[]): Conclusion;
 }
 
+/** The messages of the checks that are broken. */
+export const failing = (checks: [isBroken: unknown, message: string][]): string[] =>
+  checks.filter(([isBroken]) => isBroken).map(([, message]) => message);
+
 /** A trial that cannot be played to its end has failed. */
 export function outcomeOf<Trial>(suite: Suite<Trial>, stage: Stage, trial: Trial): Promise<Outcome> {
   return suite

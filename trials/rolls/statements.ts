@@ -1,6 +1,7 @@
 /** The six statements that hold beside a twin, for a roll. Each function gives those that do not hold now. */
 import { isDeepStrictEqual } from 'node:util';
 import { strategyOf } from '../../test/support/index.ts';
+import { failing } from '../runner.ts';
 import type { Twins } from '../stage.ts';
 import type { App } from './app.ts';
 
@@ -16,9 +17,6 @@ export interface Allowances {
 /** A loop of rejections must end before it has made this many. */
 const PODS_OF_A_LOOP = 20;
 
-const failing = (checks: [isBroken: unknown, message: string][]): string[] =>
-  checks.filter(([isBroken]) => isBroken).map(([, message]) => `Statement ${message}`);
-
 function policySurge({ trial }: App, replicas: number): number {
   if (trial.kind === 'DaemonSet') return Number(trial.annotations?.['steadyroll.dev/max-surge'] ?? 1);
   return trial.kind === 'Deployment' ? Math.ceil(replicas / 4) : 0;
@@ -32,20 +30,23 @@ export function shortfalls({ ours, twin }: Twins<App>): string[] {
     ({ side }) => side.all('PodDisruptionBudget')[0]?.status.disruptionsAllowed,
   );
   return failing([
-    [twin.isFinished && !ours.isFinished, "1: the twin's roll has finished, and ours has not"],
-    [ours.updated < twin.updated, `1: ${ours.updated} updated pods are ready, and ${twin.updated} in the twin`],
+    [twin.isFinished && !ours.isFinished, "Statement 1: the twin's roll has finished, and ours has not"],
+    [
+      ours.updated < twin.updated,
+      `Statement 1: ${ours.updated} updated pods are ready, and ${twin.updated} in the twin`,
+    ],
     [
       isOver && allowed > allowedInTwin,
-      `5: the budget allows ${allowed} disruptions, and ${allowedInTwin} in the twin`,
+      `Statement 5: the budget allows ${allowed} disruptions, and ${allowedInTwin} in the twin`,
     ],
-    [isOver && ours.order, `6: the guard's annotation is left: ${ours.order}`],
+    [isOver && ours.order, `Statement 6: the guard's annotation is left: ${ours.order}`],
     [
       isOver && !isDeepStrictEqual(strategy, ours.firstStrategy),
-      `6: the strategy is left at ${JSON.stringify(strategy)}`,
+      `Statement 6: the strategy is left at ${JSON.stringify(strategy)}`,
     ],
     [
       isOver && ours.pods.length > twin.pods.length,
-      `6: ${ours.pods.length} pods are left, and ${twin.pods.length} in the twin`,
+      `Statement 6: ${ours.pods.length} pods are left, and ${twin.pods.length} in the twin`,
     ],
   ]);
 }
@@ -59,21 +60,27 @@ export function harms({ ours, twin }: Twins<App>, { rolledInPlace, rejections, m
   return failing([
     [
       ours.fewestReady < twin.fewestReady - Number(rolledInPlace),
-      `2: ready pods fell to ${ours.fewestReady}, and to ${twin.fewestReady} in the twin`,
+      `Statement 2: ready pods fell to ${ours.fewestReady}, and to ${twin.fewestReady} in the twin`,
     ],
-    [ours.mostBad > mostBad, `3: a bad release ran on ${ours.mostBad} nodes, and on ${twin.mostBad} in the twin`],
-    [ours.podsMade.size > mostPods, `4: ${ours.podsMade.size} pods were made, and ${twin.podsMade.size} in the twin`],
+    [
+      ours.mostBad > mostBad,
+      `Statement 3: a bad release ran on ${ours.mostBad} nodes, and on ${twin.mostBad} in the twin`,
+    ],
+    [
+      ours.podsMade.size > mostPods,
+      `Statement 4: ${ours.podsMade.size} pods were made, and ${twin.podsMade.size} in the twin`,
+    ],
     [
       ours.revisions.size > releases.size,
-      `4: one release was rolled out as two revisions: ${[...ours.revisions].join(', ')}`,
+      `Statement 4: one release was rolled out as two revisions: ${[...ours.revisions].join(', ')}`,
     ],
     [
       ours.leastStopSeconds < twin.leastStopSeconds,
-      `4: a program had ${ours.leastStopSeconds} s to stop, and ${twin.leastStopSeconds} s in the twin`,
+      `Statement 4: a program had ${ours.leastStopSeconds} s to stop, and ${twin.leastStopSeconds} s in the twin`,
     ],
     [
       ours.trial.strategy && !isDeepStrictEqual(ours.strategies, twin.strategies),
-      `5: the owner's strategy became ${[...ours.strategies].join(', ')}`,
+      `Statement 5: the owner's strategy became ${[...ours.strategies].join(', ')}`,
     ],
   ]);
 }
