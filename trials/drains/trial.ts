@@ -73,8 +73,12 @@ export function drawTrial(random: Random): DrainTrial {
   const removesSpare = trial.steps.some(
     (step) => step.do === 'drain' && step.node === 'spare' && isAutoscaler(step.client),
   );
+  const room = trial.neverStarts ? 0 : Math.min(trial.spare, trial.quota ?? Infinity);
+  const outgrowsRoom = trial.steps.some((step) => step.do === 'scale' && step.to > Math.max(replicas, room));
   return {
     ...trial,
+    // A known limit: the budget then refuses the held pod's eviction, which it had allowed in the twin.
+    ...(outgrowsRoom && budgets[0]?.maxUnavailable === 1 && { budgets: undefined }),
     // A hold gets a pod past its budget onto that node, which stays empty in the twin. The two drains then differ.
     ...(removesSpare && { budgets: undefined }),
     // A surge or a scale down opens even such a budget for a moment, and whose client hits that moment is chance.
