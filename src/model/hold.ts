@@ -116,6 +116,18 @@ const hasUnschedulable = (pods: readonly PodState[]): boolean =>
 export const isJustHandedBack = ({ handedBackAt = Infinity }: PodState, now: number): boolean =>
   Math.abs(now - handedBackAt) < CATCH_UP_MILLISECONDS;
 
+/**
+ * Why an eviction goes through, where a hand-back at that same moment would have the ReplicaSet remove the ready pod
+ * that the eviction counts on. So the client goes first. The mark is no longer renewed, and in time looks abandoned.
+ */
+function whyNoLongerNeeded(state: HoldState, terms: HoldTerms, now: number): string | undefined {
+  if (terms.holdSeconds === 0) return 'holds are switched off for it';
+  const { desired } = terms.roll;
+  const isSurplus =
+    desired > 0 && desired < (state.pod.hold?.needs ?? 0) && countReplacements(state, terms, 0, now) >= desired;
+  return isSurplus ? 'its Deployment was scaled down' : undefined;
+}
+
 /** Why a hold neither starts nor goes on. */
 function whyNoHold(state: HoldState, terms: HoldTerms, now: number): string | undefined {
   const { pod, pods, node } = state;
@@ -126,8 +138,7 @@ function whyNoHold(state: HoldState, terms: HoldTerms, now: number): string | un
   // A ReplicaSet that is refused tries again ever more rarely, so each second of waiting would prolong the gap.
   if (roll.isRefusedPods) return 'its ReplicaSet cannot create pods';
 
-  const ready = countReplacements(state, terms, 0, now);
-  if (pod.hold && roll.desired < pod.hold.needs && ready >= roll.desired) return 'its Deployment was scaled down';
+  if (pod.hold && roll.desired === 0) return 'its Deployment was scaled to zero';
   const { oldPods, newPods } = podsByRevision(
     roll,
     pods.map((each) => (each.hold ? { ...each, hold: undefined } : each)),
@@ -145,8 +156,8 @@ export function judgeHeldPod(state: HoldState, hold: Hold, now: number): HoldVer
   const { handBackSeconds, roll } = terms;
   const isAbandoned = now - hold.asked > handBackSeconds * 1000 || hold.asked > now + SKEW_MILLISECONDS;
   const held = { is: 'held', hold, ready: countReplacements(state, terms, 0, now) } as const;
-  // The webhook can no longer keep an eviction apart from the hand-back, so the client gets its turn first.
-  if (terms.holdSeconds === 0) return isAbandoned ? { is: 'handBack', why: 'holds are switched off for it' } : held;
+  const unneeded = whyNoLongerNeeded(state, terms, now);
+  if (unneeded) return isAbandoned ? { is: 'handBack', why: unneeded } : held;
   const why = whyNoHold(state, terms, now);
   if (why) return { is: 'handBack', why };
   if (isAbandoned) return { is: 'handBack', why: `no client has asked to evict it for ${handBackSeconds}s` };
@@ -180,7 +191,7 @@ export function judgeEviction(state: HoldState, eviction: Eviction, now: number)
   if (hasTime && pods.some((each) => isJustHandedBack(each, now))) {
     return { is: 'refused', why: 'its ReplicaSet has just got a held pod back' };
   }
-  const why = whyNoHold(state, terms, now);
+  const why = whyNoLongerNeeded(state, terms, now) ?? whyNoHold(state, terms, now);
   if (why) return { is: letGo, why };
   const obstacle = pod.hold ? undefined : whyNotStarted(state, terms, eviction, now);
   return obstacle ? { is: 'notHeld', why: obstacle } : judgeWait(state, terms, eviction, now);

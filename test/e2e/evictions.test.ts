@@ -25,7 +25,7 @@ const POLICY = {
   overrides: [
     { match: { names: ['brief'] }, eviction: { holdSeconds: BRIEF_SECONDS } },
     { match: { names: ['impatient'] }, eviction: { handBackSeconds: 3 } },
-    { match: { names: ['forbidden'] }, eviction: { handBackSeconds: 10 } },
+    { match: { names: ['patient'] }, eviction: { handBackSeconds: 10 } },
     { match: { names: ['unheld'] }, eviction: { holdSeconds: 0 } },
   ],
 };
@@ -243,7 +243,7 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
       });
 
       test('when its Deployment is scaled down, whatever its budget says', async () => {
-        const pool = await cluster.leavingPool({ replicas: 2, budgets: [{ minAvailable: 2 }] });
+        const pool = await cluster.leavingPool({ name: 'patient', replicas: 2, budgets: [{ minAvailable: 2 }] });
         pool.stallNewPods();
         expect(await pool.evict()).toMatchObject(HELD);
         await plane.api.patch(`${pathOf(pool.before)}/scale`, { spec: { replicas: 1 } });
@@ -253,7 +253,7 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
       });
 
       test('when a validating policy forbids its eviction', async () => {
-        const pool = await cluster.leavingPool({ name: 'forbidden' });
+        const pool = await cluster.leavingPool({ name: 'patient' });
         const metadata = { name: pool.namespace };
         const resourceRules = [
           { apiGroups: [''], apiVersions: ['*'], resources: ['pods/eviction'], operations: ['CREATE'] },
@@ -310,7 +310,7 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         ['moves to withdraw', 'withdraw'],
         ['opts out', undefined],
       ])('when its namespace %s, once the client has had a turn', async (_what, mode) => {
-        const { pool } = await cluster.midHold({ name: 'forbidden' });
+        const { pool } = await cluster.midHold({ name: 'patient' });
         await setMode(plane, pool.namespace, mode);
         await pool.handedBack();
         expect(pool.fewestEndpoints).toBe(1);

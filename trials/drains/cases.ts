@@ -71,9 +71,9 @@ export const CASES: Record<string, DrainTrial> = {
       { do: 'deploy', release: 'never-ready' },
     ],
   },
-  'two held pods that are scaled down to one do not both go': {
-    layout: [2],
-    spare: 2,
+  'held pods that are scaled down to one do not all go, nor does their replacement': {
+    layout: [3],
+    spare: 5,
     steps: [
       { do: 'drain', client: 'karpenter', node: 0 },
       { do: 'scale', to: 1 },

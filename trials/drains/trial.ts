@@ -70,9 +70,8 @@ export function drawTrial(random: Random): DrainTrial {
     steps: drawSteps(random, layout),
   };
   const has = (name: Step['do']): boolean => trial.steps.some((step) => step.do === name);
-  const removesSpare = trial.steps.some(
-    (step) => step.do === 'drain' && step.node === 'spare' && isAutoscaler(step.client),
-  );
+  const ofSpare = trial.steps.find((step) => step.do === 'drain' && step.node === 'spare');
+  const removesSpare = ofSpare?.do === 'drain' && isAutoscaler(ofSpare.client);
   const room = trial.neverStarts ? 0 : Math.min(trial.spare, trial.quota ?? Infinity);
   const outgrowsRoom = trial.steps.some((step) => step.do === 'scale' && step.to > Math.max(replicas, room));
   return {
@@ -81,6 +80,7 @@ export function drawTrial(random: Random): DrainTrial {
     ...(outgrowsRoom && budgets[0]?.maxUnavailable === 1 && { budgets: undefined }),
     // A hold gets a pod past its budget onto that node, which stays empty in the twin. The two drains then differ.
     ...(removesSpare && { budgets: undefined }),
+    ...(ofSpare && { isProtected: undefined }),
     // A surge or a scale down opens even such a budget for a moment, and whose client hits that moment is chance.
     ...((has('deploy') || has('scale')) && budgets.some(isFrozen) && { budgets: undefined }),
     // So is whether the old or the new ReplicaSet gets the quota that an eviction frees.

@@ -156,7 +156,8 @@ describe('the eviction of a held pod', () => {
     ['first by name of two held in one instant', { replicas: 2, pods: 'new@abc', held: { a: mark(9, 2), b: mark(9, 2) } }, RELEASED],
     ['second by name of those', { replicas: 2, pods: 'new@bac', held: { a: mark(9, 2), b: mark(9, 2) } }, 'held'],
     ['after a scale up', { replicas: 9 }, 'held'],
-    ['after a scale to zero', { replicas: 0 }, 'handBack: its Deployment was scaled down'],
+    ['after a scale to zero', { replicas: 0 }, 'handBack: its Deployment was scaled to zero'],
+    ['after a scale down', { pods: 'new@ab', held: { a: mark(9, 2) } }, 'handBack: its Deployment was scaled down'],
     ['once its replacement is refused', REFUSED_PODS, 'handBack: its ReplicaSet cannot create pods'],
     ['once that finds no node', { pods: 'new@a new@b:unschedulable' }, 'released: no node can take its replacement'],
     ['while an autoscaler brings one', { pods: 'new@a new@b:unschedulable', ...AUTOSCALED }, 'held'],
@@ -190,6 +191,7 @@ describe('a held pod, between evictions,', () => {
     ['with holds switched off, until its client has had a turn', { holdSeconds: 0, pods: 'old@a new@b', held: { a: mark(70, 1, 60) } }],
     ['in a paused one', { pods: 'old@a new@b:unschedulable', spec: { paused: true } }],
     ['under a strategy that may stop a pod first, with no rollout', { pods: 'new@a new@b:unready', ...strategy({ maxSurge: 1, maxUnavailable: 1 }) }],
+    ['after a scale down, until its client has had a turn', { pods: 'new@ab', held: { a: mark(70, 2, 60) } }],
     ['after a scale down that still needs it', { held: { a: mark(9, 2) } }],
   ])('stays %s', (_what, options) => expect(said(look(options))).toBe('held'));
 
@@ -200,8 +202,8 @@ describe('a held pod, between evictions,', () => {
     ['when holds are switched off', { holdSeconds: 0, held: { a: mark(70, 1, 61) } }, 'holds are switched off for it'],
     ['when its Deployment left it an orphan', { terms: null }, 'its Deployment is gone'],
     ['under Recreate', RECREATE, 'its strategy never runs an extra pod'],
-    ['at zero replicas', { replicas: 0 }, 'its Deployment was scaled down'],
-    ['after a scale down', { pods: 'new@ab', held: { a: mark(9, 2) } }, 'its Deployment was scaled down'],
+    ['at zero replicas', { replicas: 0 }, 'its Deployment was scaled to zero'],
+    ['after a scale down', { pods: 'new@ab', held: { a: mark(70, 2, 61) } }, 'its Deployment was scaled down'],
     ["when it may have a rollout's room", { pods: 'old@a new@b:unschedulable' }, 'it is in the way of a rollout'],
     ['in a rollout that may stop a pod first', { pods: 'old@a new@b:unready', ...strategy({ maxSurge: 1, maxUnavailable: 1 }) }, 'it is in the way of a rollout'],
     ['when its drain is abandoned', { held: { a: mark(70, 1, 61) } }, 'no client has asked to evict it for 60s'],
