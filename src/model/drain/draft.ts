@@ -87,6 +87,14 @@ export class Draft {
     );
   }
 
+  /** The pods, as they are now, of each workload that had one of a lower priority on a node. */
+  podsBelow(priority: number): PodState[] {
+    const originals = this.state.podsBelow(priority);
+    const owners = [...new Set(originals.map(({ owner }) => owner))];
+    const followed = owners.flatMap((owner) => [...(this.#byOwner.get(owner) ?? [])]).map(({ pod }) => pod);
+    return [...originals.filter((pod) => !this.#slots.has(pod)), ...followed];
+  }
+
   readyOf(owner: string): number {
     let ready = 0;
     for (const { pod } of this.slotsOf(owner)) ready += Number(!pod.trouble);

@@ -6,6 +6,12 @@ import type { PodState } from '../state/pod.ts';
 import { isDrained } from './drainers.ts';
 import type { DrainPlan } from './plan.ts';
 
+/** It keeps its hostname label, which need not be its name. */
+export const afterUpgrade = (node: NodeState): NodeState => ({
+  ...replacementFor(node, node.name),
+  labels: node.labels,
+});
+
 /** A DaemonSet's pods that have found no room on that node so far. */
 export const pendingDaemonPodsOf = (node: string, state: ClusterState): PodState[] =>
   state.pendingPods().filter((pod) => !isDrained(pod) && pod.node === node);
@@ -21,7 +27,7 @@ export function freedByDrain(state: ClusterState, { batches, comesBack, spare }:
   const pending = state.pendingPods().filter(isDrained);
   if (pending.length === 0) return [];
   const drained = batches.flat().flatMap((name) => state.nodes.get(name) ?? []);
-  const emptied = comesBack || spare > 0 ? drained.map((node) => replacementFor(node, node.name)) : [];
+  const emptied = comesBack || spare > 0 ? drained.map(afterUpgrade) : [];
   const namespaces = new Set(drained.flatMap(({ name }) => state.podsOn(name).map(({ namespace }) => namespace)));
   return pending.filter(
     ({ namespace, needs }) =>

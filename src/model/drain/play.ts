@@ -8,7 +8,7 @@ import { type Budget, countsMoreThan, evictionAnswer } from '../budget.ts';
 import { hasNodeFor } from '../fit.ts';
 import { type HoldTerms, type HoldVerdict, judgeEviction, leastHoldSeconds, longestHoldSeconds } from '../hold.ts';
 import type { ClusterState } from '../state/cluster.ts';
-import { isUnreachable, type NodeState, replacementFor } from '../state/node.ts';
+import { isUnreachable, type NodeState } from '../state/node.ts';
 import type { PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import { Draft, type Slot } from './draft.ts';
@@ -101,16 +101,14 @@ class Batch {
   }
 
   drain(): number {
-    const { draft, plan, draining, toDrain, note } = this.#run;
+    const { draft, plan, draining, toDrain } = this.#run;
     for (const { name } of this.#nodes) toDrain.delete(name);
     const taken = this.#nodes.filter((node) => this.#isTaken(node));
     for (const node of taken) {
       draining.add(node.name);
       draft.setNode({ ...node, taints: [...node.taints, MARKS[plan.drainer]] });
       for (const slot of draft.slotsOn(node.name, isDrained)) this.#toEvict.add(slot);
-      for (const { pod } of isUnreachable(node) ? draft.slotsOn(node.name, isDrained) : []) {
-        note(pod, node.name, { is: 'unreachable', blocks: true });
-      }
+      if (isUnreachable(node)) this.#noteUnreachable(node.name);
     }
     const evictions = this.#toEvict.size;
     while (this.#settle('none') || this.#settle('slow') || this.#replacements.start() || this.#settle('all'));
@@ -120,12 +118,17 @@ class Batch {
     draining.clear();
     if (!plan.comesBack) return evictions;
     // A node that did not empty is given up, so that the rest of the pool is rehearsed too.
-    for (const node of taken) {
-      draft.setNode(replacementFor(node, node.name));
-      this.#replacements.cameBack(node.name);
-    }
+    for (const node of taken) this.#replacements.bringBack(node);
     this.#replacements.settle();
     return evictions;
+  }
+
+  /** No kubelet ends a pod there. kubectl also waits for those that are Terminating already, as most are after five minutes. */
+  #noteUnreachable(node: string): void {
+    const { draft, plan, note } = this.#run;
+    const terminating = plan.drainer === 'kubectl' ? draft.state.terminatingOn(node) : [];
+    const pods = [...draft.slotsOn(node).map(({ pod }) => pod), ...terminating];
+    for (const pod of pods.filter(isDrained)) note(pod, node, { is: 'unreachable', blocks: true });
   }
 
   /** An autoscaler does not start on a node unless it could evict every pod at once. */

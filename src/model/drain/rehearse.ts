@@ -15,6 +15,7 @@ export interface Rehearsed extends Pick<Played, 'evictions'> {
 
 /** The likely, the worst and the best choices are always tried. */
 const FEWEST_RUNS = 3;
+const MANY_RUNS = 16;
 const MOST_RUNS = 200;
 /** About a second's work, in pods moved. */
 export const FULL_EFFORT = 20_000;
@@ -54,12 +55,15 @@ export function rehearse(
   return { incidents, evictions };
 }
 
-/** How many more spare nodes would give a node to every pod that an added node can take. 0 where none lacks one. */
+/**
+ * How many more spare nodes would give a node to every pod that an added node can take. 0 where none lacks one. It takes the
+ * rehearsal's effort, since a run that it left out could still lack room.
+ */
 export function sparesNeeded(
   state: ClusterState,
   plan: DrainPlan,
   workloadOf: (owner: string) => DrainedWorkload,
-  effort: number = FULL_EFFORT / 4,
+  effort: number = FULL_EFFORT,
 ): number | undefined {
   const pendingIn = ({ incidents }: Played): string[] =>
     incidents.filter(({ is }) => is === 'pending').map(({ owner }) => owner);
@@ -68,7 +72,7 @@ export function sparesNeeded(
   const runs = runsFor(state, plan, effort);
   // The nodes that an autoscaler adds are a first guess. In a large pool, one run and a margin cost less than a close one.
   const worst = playWith({ addsNodes: true }, WORST_RUN);
-  const isRough = runs.length === FEWEST_RUNS && worst.addedNodes > 0;
+  const isRough = runs.length < MANY_RUNS && worst.addedNodes > 0;
   const guesses = isRough ? [worst] : runs.map((run) => playWith({ addsNodes: true }, run));
   const added = Math.max(...guesses.map(({ addedNodes }) => addedNodes)) + (isRough ? OTHER_ZONES : 0);
   if (added === 0) return 0;

@@ -7,7 +7,7 @@ import type { PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import type { Draft, Slot } from './draft.ts';
 import { isDrained } from './drainers.ts';
-import { daemonPodsOf, freedByDrain, pendingDaemonPodsOf } from './other-pods.ts';
+import { afterUpgrade, daemonPodsOf, freedByDrain, pendingDaemonPodsOf } from './other-pods.ts';
 import type { DrainedWorkload, DrainPlan, Incident } from './plan.ts';
 
 export interface Run {
@@ -52,23 +52,30 @@ export class Replacements {
   addedNodes = 0;
   readonly #run: Run;
   readonly #webhooks: readonly PodWebhook[];
+  /** The nodes to drain, as they were before it. */
+  readonly #drained: ReadonlyMap<string, NodeState | undefined>;
+  /** Those that have started, by the name of each claim. */
+  readonly #byClaim = new Map<string, Set<Slot>>();
   #count = 0;
 
   constructor(run: Run) {
     this.#run = run;
     this.#webhooks = run.draft.state.podWebhooks();
+    this.#drained = new Map(run.plan.batches.flat().map((name) => [name, run.draft.state.nodes.get(name)]));
   }
 
   addNodeLike(node: NodeState): NodeState {
-    const added = replacementFor(node, `new-node-${++this.addedNodes}`);
+    // No real node can have this name.
+    const added = replacementFor(node, `new node ${++this.addedNodes}`);
     this.#run.draft.setNode(added);
     for (const pod of daemonPodsOf(node, this.#run.draft.state)) this.#run.draft.reserve(pod, added.name);
     return added;
   }
 
-  cameBack(name: string): void {
+  bringBack(node: NodeState): void {
     const { draft } = this.#run;
-    for (const pod of pendingDaemonPodsOf(name, draft.state)) draft.reserve(pod, name);
+    draft.setNode(afterUpgrade(node));
+    for (const pod of pendingDaemonPodsOf(node.name, draft.state)) draft.reserve(pod, node.name);
   }
 
   /** Pods that are Pending already take room as soon as the drain gives them a place. */
@@ -104,11 +111,22 @@ export class Replacements {
     const { draft, workloadOf } = this.#run;
     const { isRefusedPods, podManagement } = workloadOf(pod.owner);
     if (isRefusedPods) return { is: 'refused', detail: 'its controller cannot create pods' };
-    const webhook = this.#webhooks.find((each) => this.#isCalledFor(pod, each) && !draft.isUp(each.service));
-    if (webhook) return { is: 'webhook-down', detail: webhook.name };
+    for (const webhook of this.#webhooks) {
+      const obstacle = this.#isCalledFor(pod, webhook) && this.#whyNoAnswer(webhook);
+      if (obstacle) return obstacle;
+    }
     const before = podManagement === 'OrderedReady' ? [...draft.slotsOf(pod.owner)] : [];
     const awaited = before.find((other) => other.pod.trouble && ordinalOf(other.pod) < ordinalOf(pod));
     return awaited && { is: 'refused', detail: `its controller waits for the pod ${awaited.pod.name} to be ready` };
+  }
+
+  #whyNoAnswer({ name, service }: PodWebhook): Obstacle | undefined {
+    const { draft } = this.#run;
+    const { namespace } = service;
+    if (draft.state.get('services', namespace, service.name) || draft.state.isDenied('services', namespace))
+      return draft.isUp(service) ? undefined : { is: 'webhook-down', detail: name };
+    const detail = `the admission webhook ${name} calls the Service ${namespace}/${service.name}, which does not exist`;
+    return { is: 'refused', detail };
   }
 
   #isCalledFor({ namespace, labels }: PodState, { namespaceSelector, objectSelector }: PodWebhook): boolean {
@@ -150,6 +168,7 @@ export class Replacements {
       }
       this.starting.delete(slot);
       hasChanged = true;
+      for (const name of slot.pod.claims) this.#byClaim.set(name, (this.#byClaim.get(name) ?? new Set()).add(slot));
       const health = slot.isHealthy
         ? { trouble: undefined, readySince: 0 }
         : { trouble: { is: 'unready', since: 0 } as const };
@@ -178,6 +197,7 @@ export class Replacements {
   }
 
   forget(slot: Slot): void {
+    for (const name of slot.pod.claims) this.#byClaim.get(name)?.delete(slot);
     this.starting.delete(slot);
   }
 
@@ -194,7 +214,7 @@ export class Replacements {
     }
     // Which pods the scheduler preempts is not modelled, so each that it may is named.
     const highest = preemptors.reduce((most, { pod }) => Math.max(most, pod.eviction.priority), -Infinity);
-    for (const victim of draft.state.podsBelow(highest).filter(isDrained)) {
+    for (const victim of draft.podsBelow(highest).filter(isDrained)) {
       const node = draft.state.nodes.get(victim.node as string);
       const preemptor = preemptors.find(
         ({ pod }) => pod.eviction.priority > victim.eviction.priority && node && !whyNotAdmitted(pod.needs, node),
@@ -227,7 +247,7 @@ export class Replacements {
     const worst = choices.prefersWorstNode ? this.#worstNodeFor(pod) : undefined;
     const chosen = worst ?? choices.pick(this.#fittingNodes(pod), placement);
     if (chosen) return chosen;
-    const own = plan.addsNodes && nodes.get(replaces?.node ?? '');
+    const own = plan.addsNodes && this.#drained.get(replaces?.node ?? '');
     const fitsOnNew = own && fitsOnNewNode(pod, placement, own, daemonPodsOf(own, state), state.volumesOf(pod));
     return fitsOnNew ? this.addNodeLike(own) : { is: 'pending' };
   }
@@ -256,7 +276,7 @@ export class Replacements {
         pod.namespace === namespace &&
         pod.claims.includes(claim) &&
         (sharedBy === 'pod' || pod.node !== node);
-      return sharedBy !== 'all' && others.some(blocks);
+      return sharedBy !== 'all' && [...others, ...(this.#byClaim.get(claim) ?? [])].some(blocks);
     });
   }
 }

@@ -75,6 +75,7 @@ export class ClusterState {
   holdService: ServiceName | undefined;
   readonly #byOwner = new PodsBy<string>();
   readonly #byNode = new PodsBy<string>();
+  readonly #terminating = new PodsBy<string | undefined>();
   readonly #byNamespace = new PodsBy<string>();
   readonly #byPriority = new PodsBy<number>();
   /** By `RESOURCE/NAMESPACE`, then by name. */
@@ -99,6 +100,10 @@ export class ClusterState {
   /** Those that take up room there. */
   podsOn(node: string): PodState[] {
     return this.#byNode.get(node);
+  }
+
+  terminatingOn(node: string): PodState[] {
+    return this.#terminating.get(node);
   }
 
   podsIn(namespace: string): PodState[] {
@@ -276,6 +281,7 @@ export class ClusterState {
     this.#byNamespace.change(pod.namespace, pod, isAdded);
     delete this.#derived.get(pod.namespace)?.tallies;
     delete this.#derived.get(pod.namespace)?.byLabel;
+    if (pod.trouble?.is === 'terminating') this.#terminating.change(pod.node, pod, isAdded);
     if (!isActive(pod)) return;
     const node = pod.trouble?.is === 'unschedulable' ? '' : (pod.node ?? '');
     this.#byNode.change(node, pod, isAdded);

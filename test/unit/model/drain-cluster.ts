@@ -55,9 +55,10 @@ export const claim = (name, mode, volumeName = undefined) =>
   named('PersistentVolumeClaim', name, { accessModes: [mode], volumeName });
 
 /** `pods` is what `podsOf` takes, or a list of that and of pods. */
-export function clusterOf({ nodes = { a: 4, b: 4 }, pods = [], near = [], cluster = {} }) {
+export function clusterOf({ nodes = { a: 4, b: 4 }, pods = [], near = [], denied = [], cluster = {} }) {
   const state = Object.assign(new ClusterState(), cluster);
   for (const [name, options] of Object.entries(nodes)) state.nodes.set(name, nodeOf(name, options));
+  for (const resource of denied) state.deny(resource);
   for (const object of near) {
     const resource = NEIGHBOUR_RESOURCES.find((name) => NEIGHBOURS[name].kind === object.kind);
     state.add(resource, NEIGHBOURS[resource].is === 'cluster-wide' ? '' : 'shop', object);

@@ -1,11 +1,12 @@
 /** One play of a drain. A pod asks for one core, the nodes a and b have four, and kubectl drains a, unless a row says more. */
 import { describe, expect, it } from 'vitest';
-import { ZONE_KEY } from '../../../src/workload/names.ts';
+import { HOSTNAME_KEY, ZONE_KEY } from '../../../src/workload/names.ts';
 import { budget, claim, met, played, podOf, podsOf, service } from './drain-cluster.ts';
 
 const FULL = '1 node: cordoned; 1 node: insufficient cpu';
 const TIGHT = { a: 4, b: 1 };
 const THREE = { a: 4, b: 4, c: 4 };
+const GONE = { a: { taints: ['node.kubernetes.io/unreachable'] }, b: 4 };
 const TOLERANT = { spec: { tolerations: [{ operator: 'Exists' }] } };
 const inZone = (zone) => ({ spec: { nodeSelector: { [ZONE_KEY]: zone } } });
 const members = (text, options = {}) => podsOf(text, { kind: 'StatefulSet', ...options });
@@ -25,7 +26,10 @@ describe('evictions', () => {
     ['no pod of a DaemonSet', { pods: podsOf('agent-0@a', { kind: 'DaemonSet' }) }, []],
     ['a bare pod, which nothing replaces', { nodes: { a: 4 }, pods: podsOf('tool@a', { kind: 'Pod' }) }, ['tool bare blocks a']],
     ['a bare pod by Karpenter', { drainer: 'karpenter', pods: podsOf('tool@a', { kind: 'Pod' }) }, ['tool bare on a']],
-    ['from a node whose kubelet is gone', { nodes: { a: { taints: ['node.kubernetes.io/unreachable'] }, b: 4 }, pods: 'web-0@a web-1@b' }, ['web-0 unreachable blocks a']],
+    ['from a node whose kubelet is gone', { nodes: GONE, pods: 'web-0@a web-1@b' }, ['web-0 unreachable blocks a']],
+    ['from such a node, once its pods are Terminating', { nodes: GONE, pods: ['web-0@a:terminating web-1@b web-2@b:terminating db-0@a:failed', podOf('agent-0@a:terminating', { kind: 'DaemonSet' })] }, ['web-0 unreachable blocks a']],
+    ['by an autoscaler, which does not wait for those', { drainer: 'karpenter', nodes: GONE, pods: 'web-0@a:terminating web-1@b' }, []],
+    ['past a Terminating pod whose kubelet is there', { pods: 'web-0@a:terminating web-1@b' }, []],
     ['one of three members', { pods: members('db-0@a db-1@b db-2@b'), workloads: PARALLEL }, []],
     ['two of three members', { pods: members('db-0@a db-1@a db-2@b'), workloads: PARALLEL }, ['db-1 minority on a: 1 of its 3']],
     ['one of two members', { pods: members('db-0@a db-1@b'), workloads: PARALLEL }, []],
@@ -67,12 +71,16 @@ describe('replacements', () => {
     nodes: { a: 4, b: 4 },
     pods: [podsOf(PAIR, { spec: { priority: 9, ...spec } }), ...LOW],
   });
+  const HOST = { [HOSTNAME_KEY]: 'short' };
   const ZONES = { a: { zone: '1' }, b: { zone: '1' }, c: { zone: '2' } };
 
   // biome-ignore format: a table
   it.each([
     ['finds no room', { nodes: TIGHT, pods: PAIR }, [`web-0 pending on a: ${FULL}`]],
     ['gets a node from the autoscaler', { nodes: TIGHT, pods: PAIR, addsNodes: true }, []],
+    ['gets a node from Karpenter, after its own has ended', { drainer: 'karpenter', nodes: TIGHT, pods: podsOf(PAIR, TOLERANT), addsNodes: true }, []],
+    ['gets a spare node besides one that is called new-node-1', { nodes: { a: 1, 'new-node-1': 1 }, spare: 1, pods: 'web-0@a web-1@new-node-1' }, []],
+    ['returns to a node whose hostname label is not its name', { nodes: { a: { labels: HOST }, b: 4 }, drain: 'a b', comesBack: true, pods: [podOf('web-0@a', { spec: { nodeSelector: HOST } }), 'web-1@b'] }, ['web-0 pending on a: 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity']],
     ['gets no node that it would not fit on', { nodes: TIGHT, pods: podsOf(PAIR, inZone('9')), addsNodes: true }, ['web-0 pending on a: 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity']],
     ['gets a spare node in each zone first', { nodes: ZONES, drain: 'a,b,c', spare: 2, pods: podsOf('web-0@c:unready', inZone('2')) }, []],
     ['is ready on the node that came back before the next goes', { nodes: { a: 1, b: 1 }, pods: PAIR, drain: 'a b', comesBack: true }, [`web-0 pending on a: ${FULL}`]],
@@ -87,6 +95,8 @@ describe('replacements', () => {
     ['preempts', urgent({}), [`web-0 pending on a: ${FULL}`, 'low-0 preempted on a']],
     ['preempts none of its own priority, beside one that may', { nodes: { a: 2, b: { cpu: 1, labels: { pool: 'b' } } }, pods: [podOf('web-0@a', { spec: { priority: 9, nodeSelector: { pool: 'a' } } }), 'db-0@a low-0@b'] }, ['web-0 dark on a', 'db-0 dark on a', 'web-0 pending on a: 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity', `db-0 pending on a: ${FULL}`]],
     ['preempts none on a node that is gone', { nodes: { a: 1 }, pods: [podOf('web-0@a', { spec: { priority: 9 } }), 'low-0@gone'] }, ['web-0 dark on a', 'web-0 pending on a: 1 node: cordoned']],
+    ['preempts pods that the drain has moved', { nodes: { a: 4, b: 2, c: 4, d: 0 }, drain: 'a,c', pods: ['low-0@a low-1@a', podsOf('web-0@c web-1@d', { cpu: 2, spec: { priority: 9 } })], near: [budget('low', { maxUnavailable: 1 })] }, ['web-0 pending on c: 2 nodes: cordoned; 2 nodes: insufficient cpu', 'low-0 preempted on c']],
+    ['preempts no pod that has left', { nodes: { a: { cpu: 1, labels: HOST }, b: { cpu: 2, labels: HOST }, c: 2 }, drain: 'a b', comesBack: true, pods: ['low-0@a:unready', podOf('web-0@b:unready', { cpu: 2, spec: { priority: 9, nodeSelector: HOST } })] }, ['web-0 pending on b: 1 node: insufficient cpu; 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity']],
     ['never preempts', urgent({ preemptionPolicy: 'Never' }), [`web-0 pending on a: ${FULL}`]],
     ['preempts on no node that it cannot use', { ...urgent({}), nodes: { a: 4, b: { taints: ['gpu'] } } }, ['web-0 pending on a: 1 node: cordoned; 1 node: untolerated taint gpu']],
     ['preempts nothing while it is refused', { ...urgent({}), workloads: { web: { isRefusedPods: true } } }, ['web-0 refused on a: its controller cannot create pods']],
@@ -150,6 +160,8 @@ describe('webhooks', () => {
     ['keeps a pod', { pods: 'gate-0@a gate-1@b', near: [gate(), service('gate')] }, []],
     ['keeps only a pod that its Service leaves out', { pods: [podOf('gate-0@a', { labels: { role: 'leader' } }), 'gate-1@b'], near: [gate(), service('gate', { role: 'leader' })] }, [DOWN]],
     ['has a Service with no selector', { pods: 'gate-0@a', near: [gate(), service('gate', {})] }, [DARK]],
+    ['has no Service', { pods: 'web-0@a web-1@b', near: [gate()] }, ['web-0 refused on a: the admission webhook gate.example calls the Service shop/gate, which does not exist']],
+    ['has a Service that we may not list', { pods: 'web-0@a web-1@b', near: [gate()], denied: ['services'] }, []],
     ['selects the namespace', { pods: 'gate-0@a', near: [gate({ namespaceSelector: only('kubernetes.io/metadata.name', 'shop') }), service('gate')] }, [DARK, DOWN]],
     ['selects other namespaces', { pods: 'gate-0@a', near: [gate({ namespaceSelector: only('team', 'other') }), service('gate')] }, [DARK]],
     ['selects other pods', { pods: 'gate-0@a', near: [gate({ objectSelector: only('app', 'other') }), service('gate')] }, [DARK]],
@@ -179,6 +191,8 @@ describe('volumes', () => {
     ['is for one pod', { ...sharing('ReadWriteOncePod', 'web-0@a web-1@b'), nodes: { a: 4, b: 4 } }, [IN_USE]],
     ['is for every node', sharing('ReadWriteMany', 'web-0@a web-1@b'), []],
     ['stays with a pod of another workload', besideKept({ claim: 'data' }), [IN_USE, KEPT]],
+    ['goes with a pod of another workload', { nodes: THREE, pods: podsOf('web-0@a:unready db-0@a:unready', { claim: 'data' }) }, ['db-0 volume-in-use on a: data']],
+    ['is free again once that pod is evicted too', { nodes: { a: 2, b: 2, c: 2 }, drain: 'a b', pods: podsOf('web-0@a:unready', { claim: 'data' }) }, []],
     ['is not that of the pod that stays', besideKept({ claim: 'other' }), [KEPT]],
     ['has a namesake in another namespace', besideKept({ claim: 'data' }, 'other'), [KEPT]],
     ['is for one pod, which moves', sharing('ReadWriteOncePod', 'web-0@a'), ['web-0 dark on a']],
