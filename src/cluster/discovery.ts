@@ -39,8 +39,6 @@ export const WEBHOOK_CONFIGURATIONS: Address = {
   resource: 'mutatingwebhookconfigurations',
 };
 
-export const UNFINISHED_PODS = { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' };
-
 /** Of one of Kubernetes' own kinds. */
 export const addressOf = ({ group, resource }: Kind): Address => ({ apiVersion: `${group}/v1`, resource });
 

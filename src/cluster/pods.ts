@@ -6,8 +6,10 @@ import { getIn } from '../workload/json.ts';
 import { hasKnownController } from '../workload/kinds.ts';
 import type { LabelSelector, Optional, SelectorRequirement } from '../workload/types.ts';
 import { type ClusterClient, hasStatus } from './client.ts';
-import { PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
+import { PODS, pathOf } from './discovery.ts';
 import type { LiveWorkload } from './workloads.ts';
+
+const UNFINISHED_PODS = { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' };
 
 /** As a `labelSelector` query. */
 export const selectorText = (selector: Optional<LabelSelector>): string =>

@@ -3,11 +3,11 @@
 import { ClusterState } from '../model/state/cluster.ts';
 import { NEIGHBOUR_RESOURCES, NEIGHBOURS } from '../model/state/neighbours.ts';
 import { nodeStateOf } from '../model/state/node.ts';
-import { ownerKindOf, type Pod, podStateOf } from '../model/state/pod.ts';
+import { isFinished, ownerKindOf, type Pod, podStateOf } from '../model/state/pod.ts';
 import type { KubeObject } from '../workload/types.ts';
 import { readHasClusterAutoscaler } from './autoscalers.ts';
 import { hasStatus } from './client.ts';
-import { type Address, isServed, NODES, PODS, pathOf, UNFINISHED_PODS } from './discovery.ts';
+import { type Address, isServed, NODES, PODS, pathOf } from './discovery.ts';
 import { readWhyNoHolds } from './installation.ts';
 import type { Session } from './session.ts';
 import { type Denial, listInScope } from './workloads.ts';
@@ -77,7 +77,9 @@ export async function readClusterState(session: Session, onProgress?: OnProgress
   }
   await read('node', listClusterWide(NODES), (node) => state.nodes.set(String(node.metadata?.name), nodeStateOf(node)));
   const known = new Set(['Node', ...policy.kinds.map(({ kind }) => kind)]);
-  await read('pod', listInScope(everywhere, PODS, { query: UNFINISHED_PODS, onDenied }), (object) => {
+  await read('pod', listInScope(everywhere, PODS, { onDenied }), (object) => {
+    // A pod that has ended takes no room, but kubectl waits for one that cannot be deleted.
+    if (isFinished(object) && !object.metadata?.deletionTimestamp) return;
     const pod = podStateOf(object, policy.kinds);
     state.addPod(pod);
     if (!known.has(ownerKindOf(pod)) && !samples.has(pod.owner)) samples.set(pod.owner, sampleOf(object));

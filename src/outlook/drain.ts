@@ -160,6 +160,12 @@ const RISK_OF: Readonly<Record<IncidentKind, (incident: WorkloadIncident) => Par
       `the node ${node} is unreachable, so its pod ${will} stay Terminating`,
       'repair the node; or power it off, and only then delete it',
     ),
+  finalizer: ({ pod, detail }) =>
+    risk(
+      'finalizer',
+      `the pod ${pod} is Terminating, and its finalizer ${detail} can keep it there`,
+      "check that finalizer's controller; if it is gone for good, remove the finalizer",
+    ),
   'budget-strict': tooStrict,
   'budget-unready': usedUp,
   // Where the missing pod is its own, that risk says so.

@@ -40,6 +40,7 @@ export const RISKS = {
   'do-not-disrupt': ['stuck', 'no opt-out from its autoscaler', 'Drain: an annotation on the pod or its node keeps Karpenter or cluster-autoscaler from removing the node.'],
   'not-safe-to-evict': ['stuck', 'the safe-to-evict annotation', 'Drain: cluster-autoscaler leaves the node for local data, an unknown controller, or a kube-system pod with no budget.'],
   'node-unreachable': ['stuck', 'a node that answers', 'Drain: no kubelet confirms that the pod has stopped.'],
+  'finalizer': ['stuck', 'its finalizer removed', 'Drain: a pod is Terminating already and has a finalizer. kubectl waits until it is gone.'],
   'quorum': ['outage', 'a budget that keeps a majority', 'Drain: half or more of a StatefulSet of three or more can go at once.'],
   'preempted': ['outage', 'room for pods of higher priority', 'Drain: a displaced pod of higher priority fits on no node, and can take the place of these.'],
   'local-data': ['lossy', 'no data in an emptyDir', 'Drain: the contents of an `emptyDir` are lost. kubectl needs `--delete-emptydir-data`.'],

@@ -39,6 +39,7 @@ export interface Metadata {
   readonly managedFields?: Optional<readonly ManagedFieldsEntry[]>;
   readonly creationTimestamp?: Optional<string>;
   readonly deletionTimestamp?: Optional<string>;
+  readonly finalizers?: readonly string[];
   readonly deletionGracePeriodSeconds?: number;
 }
 

@@ -239,6 +239,30 @@ describeWith(['control-plane'], 'a rehearsal, with the rights that the docs list
     expect(stdout).toContain('Rehearsing the drain of 2 nodes\r\x1b[Ksteadyroll audit of');
   });
 
+  it('names a pod that has ended and waits for a finalizer, as kubectl drain does', async () => {
+    const path = '/api/v1/namespaces/tools/pods/backup';
+    const metadata = { name: 'backup', namespace: 'tools', finalizers: ['example.com/backup'] };
+    await plane.api.create({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata,
+      spec: { nodeName: 'empty', containers: [container()] },
+    });
+    await waitFor('the pod', async () => isReady(await plane.api.get(path)));
+    await plane.api.delete(path);
+    await plane.api.patch(`${path}/status`, { status: { phase: 'Succeeded' } });
+    const { rehearsal, code } = await audit(['--node=empty', '--fail-on-outlook=stuck']);
+    const drain = ['drain', 'empty', '--force', '--timeout=2s'];
+    expect((await plane.kubectl(drain, { allowFailure: true })).stderr).toContain('waiting for pod "backup"');
+    expect(rehearsal.blockers).toMatchObject([{ code: 'finalizer', pod: 'backup', possible: true }]);
+    expect(code).toBe(1);
+
+    await plane.api.patch(path, { metadata: { finalizers: null } }, { type: 'merge' });
+    await plane.kubectl(['drain', 'empty', '--force']);
+    await plane.kubectl(['uncordon', 'empty']);
+    expect((await audit(['--node=empty'])).rehearsal.outlook).toBe('safe');
+  });
+
   it('documents each field of its JSON', async () => {
     const { rehearsal } = await audit(['--pool', 'pool=misc']);
     for (const name of [rehearsal, rehearsal.blockers[0], rehearsal.steps[0]].flatMap(Object.keys))

@@ -202,6 +202,7 @@ describeWith(['control-plane', 'helm4', 'node24', 'releases'], 'the chart, with 
     const { pool } = await cluster.midHold();
     await runHook(cluster.upgrade({ dryRun: true }), pool);
     expect(await tryPatch(pool.originals[0], detaching(pool))).toMatchObject(UNGRANTED);
+    await waitFor('the hand-back to age', async () => (await pool.evict(undefined, { dryRun: true })).warnings.length);
     expect(await pool.evict()).toMatchObject({ status: 201, warnings: [expect.stringContaining('would start')] });
   });
 

@@ -99,7 +99,10 @@ export async function auditWorkload(workload: LiveWorkload, context: ClusterCont
 /** The pods of Jobs, of operators and of no controller are drained like any other. */
 export function* auditOtherPods({ samples, state, session, flags, now }: ClusterContext): Generator<Audited> {
   for (const [key, sample] of samples) {
-    const pods = state.podsOf(key).filter((pod) => isActive(pod) && isDrained(pod));
+    const drained = state.podsOf(key).filter(isDrained);
+    const active = drained.filter(isActive);
+    // One that is only Terminating may still block its node.
+    const pods = active.length === 0 && isRehearsal(flags) ? drained : active;
     const namespace = pods[0]?.namespace;
     if (namespace === undefined || namespace !== (session.namespace ?? namespace)) continue;
     const { object, decision } = asWorkload(sample, pods, session.policy.defaults);

@@ -59,7 +59,9 @@ export type IncidentKind =
   | 'bare'
   | 'opt-out'
   | 'unmovable'
+  /** The pod stays Terminating. */
   | 'unreachable'
+  | 'finalizer'
   /** The Eviction API refuses for good. */
   | 'budget-strict'
   | 'budget-unready'

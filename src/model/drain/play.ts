@@ -9,7 +9,7 @@ import { hasNodeFor } from '../fit.ts';
 import { type HoldTerms, type HoldVerdict, judgeEviction, leastHoldSeconds, longestHoldSeconds } from '../hold.ts';
 import type { ClusterState } from '../state/cluster.ts';
 import { isUnreachable, type NodeState } from '../state/node.ts';
-import type { PodState } from '../state/pod.ts';
+import type { PodState, Trouble } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import { Draft, type Slot } from './draft.ts';
 import { goesWithNode, isBare, isDrained, isPostgresPrimary, MARKS, standbyAmong, whyLeftAlone } from './drainers.ts';
@@ -108,7 +108,7 @@ class Batch {
       draining.add(node.name);
       draft.setNode({ ...node, taints: [...node.taints, MARKS[plan.drainer]] });
       for (const slot of draft.slotsOn(node.name, isDrained)) this.#toEvict.add(slot);
-      if (isUnreachable(node)) this.#noteUnreachable(node.name);
+      this.#noteLingering(node);
     }
     const evictions = this.#toEvict.size;
     while (this.#settle('none') || this.#settle('slow') || this.#replacements.start() || this.#settle('all'));
@@ -123,12 +123,19 @@ class Batch {
     return evictions;
   }
 
-  /** No kubelet ends a pod there. kubectl also waits for those that are Terminating already, as most are after five minutes. */
-  #noteUnreachable(node: string): void {
+  /** No kubelet ends a pod on an unreachable node. kubectl also waits for the pods that are Terminating already. */
+  #noteLingering(node: NodeState): void {
     const { draft, plan, note } = this.#run;
-    const terminating = plan.drainer === 'kubectl' ? draft.state.terminatingOn(node) : [];
-    const pods = [...draft.slotsOn(node).map(({ pod }) => pod), ...terminating];
-    for (const pod of pods.filter(isDrained)) note(pod, node, { is: 'unreachable', blocks: true });
+    const { name } = node;
+    const terminating = plan.drainer === 'kubectl' ? draft.state.terminatingOn(name).filter(isDrained) : [];
+    if (isUnreachable(node)) {
+      const pods = [...draft.slotsOn(name, isDrained).map(({ pod }) => pod), ...terminating];
+      for (const pod of pods) note(pod, name, { is: 'unreachable', blocks: true });
+    }
+    for (const pod of terminating) {
+      const { detail } = pod.trouble as Trouble;
+      if (detail) note(pod, name, { is: 'finalizer', blocks: true, detail });
+    }
   }
 
   /** An autoscaler does not start on a node unless it could evict every pod at once. */

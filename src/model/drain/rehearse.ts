@@ -1,7 +1,7 @@
 /** Plays a drain several times with different choices by the scheduler, and keeps everything that any run met. */
 import type { ClusterState } from '../state/cluster.ts';
 import { choicesFor, WORST_RUN } from './choices.ts';
-import type { DrainedWorkload, DrainPlan, Incident } from './plan.ts';
+import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
 import { keyOf, type Played, play } from './play.ts';
 
 export interface Foreseen extends Incident {
@@ -12,6 +12,9 @@ export interface Foreseen extends Incident {
 export interface Rehearsed extends Pick<Played, 'evictions'> {
   readonly incidents: readonly Foreseen[];
 }
+
+/** They depend on programs that the model does not play. */
+const NEVER_CERTAIN: readonly IncidentKind[] = ['preempted', 'minority', 'finalizer'];
 
 /** The likely, the worst and the best choices are always tried. */
 const FEWEST_RUNS = 3;
@@ -49,7 +52,7 @@ export function rehearse(
     if (run === 0) evictions = played.evictions;
   }
   const incidents = [...met.values()].map(({ incident, runs: count }) => ({
-    isCertain: count === runs.length && incident.is !== 'preempted' && incident.is !== 'minority',
+    isCertain: count === runs.length && !NEVER_CERTAIN.includes(incident.is),
     ...incident,
   }));
   return { incidents, evictions };

@@ -52,7 +52,7 @@ export interface Trouble {
   readonly since: number;
   /** How much longer than its kind it may last, as while an image is still being pulled. */
   readonly extraMilliseconds?: number;
-  /** The scheduler's or the kubelet's reason. */
+  /** The scheduler's or the kubelet's reason, or a finalizer that a terminating pod waits for. */
   readonly detail?: string | undefined;
 }
 
@@ -184,6 +184,8 @@ function intendedNode({ spec }: Pod): string | undefined {
 }
 
 const MAX_DETAIL_CHARACTERS = 200;
+/** Every Job's pod has it, and the Job controller removes it at once. */
+const JOB_FINALIZER = 'batch.kubernetes.io/job-tracking';
 /** The kubelet's reasons for an image that cannot be had, and for env from a ConfigMap or Secret that is not there. */
 const UNPULLED = /Image|^RegistryUnavailable$|^SignatureValidationFailed$/;
 const UNCONFIGURED = 'CreateContainerConfigError';
@@ -197,7 +199,10 @@ const sinceOf = (from: Condition | undefined, created: number): number =>
 
 function troubleOf(pod: Pod, created: number): Trouble | undefined {
   const { metadata, status } = pod;
-  if (metadata?.deletionTimestamp) return { is: 'terminating', since: Date.parse(metadata.deletionTimestamp) };
+  if (metadata?.deletionTimestamp) {
+    const detail = metadata.finalizers?.find((name) => name !== JOB_FINALIZER);
+    return { is: 'terminating', since: Date.parse(metadata.deletionTimestamp), detail };
+  }
 
   if (isFinished(pod)) return { is: 'failed', since: created, detail: status?.reason?.slice(0, MAX_DETAIL_CHARACTERS) };
   const since = (from: Condition | undefined): number => sinceOf(from, created);

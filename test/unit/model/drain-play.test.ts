@@ -27,6 +27,7 @@ describe('evictions', () => {
     ['a bare pod, which nothing replaces', { nodes: { a: 4 }, pods: podsOf('tool@a', { kind: 'Pod' }) }, ['tool bare blocks a']],
     ['a bare pod by Karpenter', { drainer: 'karpenter', pods: podsOf('tool@a', { kind: 'Pod' }) }, ['tool bare on a']],
     ['from a node whose kubelet is gone', { nodes: GONE, pods: 'web-0@a web-1@b' }, ['web-0 unreachable blocks a']],
+    ['beside a pod that waits for a finalizer', { pods: ['web-0@a:terminating', { ...podOf('db-0@a'), trouble: { is: 'terminating', detail: 'example.com/backup' } }] }, ['db-0 finalizer blocks a: example.com/backup']],
     ['from such a node, once its pods are Terminating', { nodes: GONE, pods: ['web-0@a:terminating web-1@b web-2@b:terminating db-0@a:failed', podOf('agent-0@a:terminating', { kind: 'DaemonSet' })] }, ['web-0 unreachable blocks a']],
     ['by an autoscaler, which does not wait for those', { drainer: 'karpenter', nodes: GONE, pods: 'web-0@a:terminating web-1@b' }, []],
     ['past a Terminating pod whose kubelet is there', { pods: 'web-0@a:terminating web-1@b' }, []],

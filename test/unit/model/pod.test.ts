@@ -122,3 +122,12 @@ it.each([
   const { eviction } = stateOf({ metadata: { annotations }, spec: { containers: [], ...spec } });
   expect(eviction).toMatchObject(expected);
 });
+
+it.each([
+  [undefined, undefined],
+  [['batch.kubernetes.io/job-tracking'], undefined],
+  [['batch.kubernetes.io/job-tracking', 'example.com/backup'], 'example.com/backup'],
+])('a terminating pod with the finalizers %j waits for %s', (finalizers, detail) => {
+  const pod = { metadata: { deletionTimestamp: '2026-01-01T00:00:00Z', finalizers }, status: { phase: 'Failed' } };
+  expect(podStateOf(pod, []).trouble).toEqual({ is: 'terminating', since: Date.UTC(2026, 0), detail });
+});
