@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import {
   allowsNoEviction,
   budgetOf,
+  countsMoreThan,
   evictionAnswer,
   needsReplicaCount,
   statusFor,
@@ -105,3 +106,11 @@ it.each([
     });
   },
 );
+
+it.each([
+  [2, true],
+  [1, false],
+])('a budget with %i healthy pods counts more than one ready and one unready: %s', (currentHealthy, expected) => {
+  const counting = budget({ minAvailable: 1 }, { observedGeneration: 2, currentHealthy });
+  expect(countsMoreThan(counting, podStates('Deployment', 'new@a new@b:unready'))).toBe(expected);
+});

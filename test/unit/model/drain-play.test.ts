@@ -158,6 +158,7 @@ describe('webhooks', () => {
   // biome-ignore format: a table
   it.each([
     ['loses its only pod', { pods: 'gate-0@a web-0@b', near: [gate(), service('gate')] }, [DARK, DOWN]],
+    ['comes after one that is not called', { pods: 'gate-0@a', near: [{ ...gate({ objectSelector: only('app', 'other') }), metadata: { name: 'first' } }, gate(), service('gate')] }, [DARK, DOWN]],
     ['keeps a pod', { pods: 'gate-0@a gate-1@b', near: [gate(), service('gate')] }, []],
     ['keeps only a pod that its Service leaves out', { pods: [podOf('gate-0@a', { labels: { role: 'leader' } }), 'gate-1@b'], near: [gate(), service('gate', { role: 'leader' })] }, [DOWN]],
     ['has a Service with no selector', { pods: 'gate-0@a', near: [gate(), service('gate', {})] }, [DARK]],

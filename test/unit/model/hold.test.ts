@@ -157,6 +157,7 @@ describe('the eviction of a held pod', () => {
     ['second by name of those', { replicas: 2, pods: 'new@bac', held: { a: mark(9, 2), b: mark(9, 2) } }, 'held'],
     ['after a scale up', { replicas: 9 }, 'held'],
     ['after a scale to zero', { replicas: 0 }, 'handBack: its Deployment was scaled to zero'],
+    ['after a scale down that still needs it', { held: { a: mark(9, 2) } }, 'held'],
     ['after a scale down', { pods: 'new@ab', held: { a: mark(9, 2) } }, 'handBack: its Deployment was scaled down'],
     ['once its replacement is refused', REFUSED_PODS, 'handBack: its ReplicaSet cannot create pods'],
     ['once that finds no node', { pods: 'new@a new@b:unschedulable' }, 'released: no node can take its replacement'],

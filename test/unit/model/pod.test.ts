@@ -131,3 +131,8 @@ it.each([
   const pod = { metadata: { deletionTimestamp: '2026-01-01T00:00:00Z', finalizers }, status: { phase: 'Failed' } };
   expect(podStateOf(pod, []).trouble).toEqual({ is: 'terminating', since: Date.UTC(2026, 0), detail });
 });
+
+it('keeps an owner whose name is too long to share', () => {
+  const name = 'a'.repeat(20_000);
+  expect(podStateOf({ metadata: { name, namespace: 'shop' } }, []).owner).toBe(`shop/Pod/${name}`);
+});
