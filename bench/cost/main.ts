@@ -14,11 +14,13 @@ import { size } from './rows/size.ts';
 import { soak } from './rows/soak.ts';
 import { start } from './rows/start.ts';
 import { memory, release, throughput } from './rows/throughput.ts';
+import { wrk } from './rows/wrk.ts';
 import { markdownTable, note, type Result } from './table.ts';
 
 const ROWS = {
   throughput,
   release,
+  wrk,
   latency,
   memory,
   nodes: manyNodes,
@@ -61,7 +63,7 @@ async function run(options: Options): Promise<boolean> {
 }
 
 const options = readOptions(Object.keys(ROWS));
-const noRelease = options.rows.includes('release') && whyNoReleases();
+const noRelease = options.rows.some((row) => row === 'release' || row === 'wrk') && whyNoReleases();
 if (process.platform !== 'linux') {
   note('The benchmark reads memory and CPU time from /proc, so it needs Linux.');
   process.exitCode = 2;

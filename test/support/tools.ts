@@ -18,6 +18,7 @@ const ENVIRONMENTS = {
   helmfile: ['helmfile=1'],
   'node-24': ['nodejs=24'],
   opentofu: ['opentofu', 'terraform-provider-kubernetes', 'terraform-provider-helm'],
+  wrk: ['wrk'],
 };
 
 interface Tool {
@@ -52,10 +53,12 @@ const TOOLS = {
   helmfile: row('helmfile', 'helmfile', '--version', /version v?1\./),
   node24: row('node', 'node-24', '--version', /^v24\./),
   tofu: row('tofu', 'opentofu', 'version', /^OpenTofu v1\./),
+  wrk: row('wrk', 'wrk', '--version', /^wrk /),
 };
 
 export type ToolName = keyof typeof TOOLS | 'chromium' | 'promtool';
-export const INSTALLABLE_TOOLS = Object.keys(TOOLS) as ToolName[];
+/** Only a benchmark needs wrk, and installs it when it runs. */
+export const INSTALLABLE_TOOLS = Object.keys(TOOLS).filter((name) => name !== 'wrk') as ToolName[];
 export const CONTROL_PLANE_TOOLS: ToolName[] = [
   'etcd',
   'kube-apiserver',

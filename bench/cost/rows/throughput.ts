@@ -6,8 +6,8 @@ import type { Rig } from '../rig.ts';
 import type { Server } from '../server.ts';
 import { judged, type Result, type Target, whole } from '../table.ts';
 
-const BASELINE = '8785b6a';
-const OF_THE_BASELINE = { bound: 'at least', limit: 1 } as const;
+export const BASELINE = '8785b6a';
+export const OF_THE_BASELINE = { bound: 'at least', limit: 1 } as const;
 const OF_PEPRS_MEMORY = { bound: 'at most', limit: 0.5 } as const;
 
 export const shownRate = ({ perSecond, cpuMicroseconds }: Rate): string =>
