@@ -89,7 +89,9 @@ function measure(size: number, room: Room, question: string) {
     profiles.set(profile.key, profile);
   }
   const request = { nodes: [...cluster.nodes.keys()], atOnce: 1, spare: 0, drainer: 'kubectl' } as const;
-  const drains = isRehearsed ? rehearsalOf(cluster, profiles, request).drains : new NodeDrains(cluster, profiles).of;
+  const drains = isRehearsed
+    ? rehearsalOf(cluster, profiles, request).drains
+    : new NodeDrains(cluster, profiles).withAllVictims().of;
   const outlooks = [...profiles.values()].map((profile) => outlookOf(profile, drains).drain);
   const { user, system } = process.cpuUsage(started);
   return {

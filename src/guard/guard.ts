@@ -45,7 +45,7 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
 
   const failed: LoopOptions['failed'] = (reason, problem, about) => {
     metrics.failed(reason);
-    log.warn({ ...placeOf(about), reason, problem }, 'failed');
+    log.warn({ ...(about && placeOf(about)), reason, problem }, 'failed');
   };
   const send = outbox(
     (notice) => writeNotice(client, GUARD_FIELD_MANAGER, notice),

@@ -23,7 +23,7 @@ export interface LoopOptions {
   /** Logs it, and writes it as an Event. */
   readonly tell: (notice: Notice) => void;
   /** Logs and counts a failure. */
-  readonly failed: (reason: GuardError, problem: string, about: Involved) => void;
+  readonly failed: (reason: GuardError, problem: string, about?: Involved) => void;
 }
 
 /** What the loop remembers of a workload between looks. Losing it costs a request, and repeats nothing. */

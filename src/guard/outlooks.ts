@@ -6,7 +6,7 @@ import { type Roll, rollOf } from '../model/roll.ts';
 import { isLeaving } from '../model/state/node.ts';
 import { isActive, type PodState } from '../model/state/pod.ts';
 import { shared } from '../model/state/shared.ts';
-import { type Drains, NodeDrains, risksOf } from '../outlook/outlook.ts';
+import { type Drains, NodeDrains, risksOf, type Victims } from '../outlook/outlook.ts';
 import { type Profile, profileOf } from '../outlook/profile.ts';
 import type { PartialRisk } from '../outlook/risks.ts';
 import { getIn } from '../workload/json.ts';
@@ -34,6 +34,8 @@ export class Outlooks {
   readonly #losses = new Map<string, Loss>();
   readonly #leavingSince = new Map<string, number>();
   readonly #dueAt = new Map<string, number>();
+  /** They depend on the room on every node, and so are found only when all workloads are due. */
+  readonly #victims: Victims = new Map();
   #allDueAt = 0;
 
   constructor(options: LoopOptions) {
@@ -91,7 +93,7 @@ export class Outlooks {
     this.#allDueAt = Math.min(this.#allDueAt, Date.now() + milliseconds);
   }
 
-  #takeDue(): string[] {
+  #takeDue(): { due: string[]; isAll: boolean } {
     const { inventory } = this.#options;
     const now = Date.now();
     const { workloads, namespaces } = touchedBy(this.#changes.splice(0), inventory.state);
@@ -104,12 +106,13 @@ export class Outlooks {
     for (const [key, dueAt] of this.#dueAt) if (dueAt <= now && this.#dueAt.delete(key)) workloads.push(key);
     const keys = new Set([...this.#touched, ...workloads]);
     this.#touched.clear();
-    return [...keys];
+    return { due: [...keys], isAll };
   }
 
   async #round(losses: ReadonlyMap<string, Loss>): Promise<void> {
     const { inventory, failed } = this.#options;
-    const keys = [...new Set([...losses.keys(), ...this.#takeDue()])];
+    const { due, isAll } = this.#takeDue();
+    const keys = [...new Set([...losses.keys(), ...due])];
     const rolls = new Map<string, Roll | undefined>();
     const each = async (work: (key: string, stored: StoredWorkload) => unknown): Promise<void> => {
       for (const key of keys) {
@@ -128,14 +131,28 @@ export class Outlooks {
       const roll = await this.#read(key, stored);
       if (losses.has(key)) rolls.set(key, roll);
     });
-    const drains = new NodeDrains(inventory.state, this.#profiles).of;
+    const drains = new NodeDrains(inventory.state, this.#profiles, { victims: this.#victims });
+    if (isAll) await this.#findVictims(drains);
     await each((key, stored) => {
-      this.#judge(key, drains);
-      this.#tellBlocked(key, stored, drains);
+      this.#judge(key, drains.of);
+      this.#tellBlocked(key, stored, drains.of);
       const [loss, roll] = [losses.get(key), rolls.get(key)];
       if (loss && roll) this.#tellOutage(key, stored, loss, roll);
     });
     for (const [key, loss] of losses) if (this.#losses.get(key) === loss) this.#losses.delete(key);
+  }
+
+  async #findVictims(drains: NodeDrains): Promise<void> {
+    const { inventory, failed } = this.#options;
+    this.#victims.clear();
+    try {
+      for (const node of [...inventory.state.nodes.keys()]) {
+        drains.findVictims(node);
+        await nextTurn();
+      }
+    } catch (error) {
+      failed('internal', (error as Error).message);
+    }
   }
 
   async #read(key: string, stored: StoredWorkload): Promise<Roll | undefined> {

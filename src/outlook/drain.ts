@@ -49,12 +49,18 @@ function missingReplacement(
 }
 
 function nowhereToGo(incident: WorkloadIncident): PartialRisk {
-  const { will, detail = '' } = incident;
-  const todo = /insufficient|too many pods/.test(detail)
-    ? 'add a node before the drain'
-    : detail.includes('cannot reach the volume')
-      ? 'add a node that can reach its volume; if the volume is local to its node, plan for the gap until that is back'
-      : 'add a node that it can run on, or loosen what keeps it off the others';
+  const { will, blocks, detail = '' } = incident;
+  // An autoscaler has tried a new node already.
+  const todo =
+    !blocks && /insufficient|too many pods/.test(detail)
+      ? 'add a node before the drain'
+      : detail.includes('cannot reach the volume')
+        ? 'add a node that can reach its volume; if the volume is local to its node, plan for the gap until that is back'
+        : 'add a node that it can run on, or loosen what keeps it off the others';
+  if (blocks) {
+    const fact = `the autoscaler ${will} leave its node in place, since no other can take its pod (${detail})`;
+    return risk('nowhere-to-go', fact, todo);
+  }
   return missingReplacement(incident, 'nowhere-to-go', `an evicted pod ${will} stay Pending (${detail})`, todo);
 }
 
@@ -107,7 +113,7 @@ const RISK_OF: Readonly<Record<IncidentKind, (incident: WorkloadIncident) => Par
       incident,
       'not-replaced',
       `an evicted pod ${incident.will} have no replacement (${incident.detail})`,
-      "fix that first; the workload's Events say more",
+      "fix that first; the workload's Events may say more",
     ),
   'webhook-down': (incident) =>
     missingReplacement(
@@ -131,6 +137,13 @@ const RISK_OF: Readonly<Record<IncidentKind, (incident: WorkloadIncident) => Par
     ),
   preempted: () =>
     risk('preempted', 'a displaced pod of higher priority can preempt its pods', 'add a node before the drain'),
+  'partly-preempted': () =>
+    risk(
+      'preempted',
+      'a displaced pod of higher priority can preempt some of its pods',
+      'add a node before the drain',
+      'lossy',
+    ),
   switchover: ({ will }) =>
     risk(
       'switchover',

@@ -9,7 +9,7 @@ import type { Policy } from '../policy/policy.ts';
 import { isClaimed } from '../rules/surge/hazards.ts';
 import { getIn } from '../workload/json.ts';
 import { allContainers } from '../workload/pod.ts';
-import { whyQuotaRefuses } from '../workload/quota.ts';
+import { whyOverQuota, whyQuotaRefuses } from '../workload/quota.ts';
 import { MalformedObjectError } from '../workload/shape.ts';
 import type { KubeObject } from '../workload/types.ts';
 import { readWorkload } from '../workload/workload.ts';
@@ -175,7 +175,9 @@ function drainedOf(workload: WorkloadState, holdSeconds: number): DrainedWorkloa
     replicas,
     readySeconds: Math.max(0, ...delays),
     nodeName: spec.nodeName,
-    isRefusedPods: rollOf(object, kind).isRefusedPods,
+    whyNoPods: rollOf(object, kind).isRefusedPods
+      ? 'its controller cannot create pods'
+      : whyOverQuota(cluster.quotasOf(namespace), spec),
     podManagement: kind.kind !== 'StatefulSet' ? undefined : isParallel ? 'Parallel' : 'OrderedReady',
   };
 }
@@ -192,7 +194,8 @@ function unseen({ cluster, namespace, kind, pod, pods, template }: WorkloadState
     hasClaims && 'persistentvolumeclaims',
     hasClaims && isDrain && 'persistentvolumes',
     (isDrain || pod.needs.antiAffinity.length + pod.needs.hostPorts.length > 0) && 'nodes',
-    isDrain ? 'poddisruptionbudgets' : 'resourcequotas',
+    isDrain && 'poddisruptionbudgets',
+    'resourcequotas',
     isDrain && 'pods',
     isDrain && 'mutatingwebhookconfigurations',
     isDrain && 'validatingwebhookconfigurations',

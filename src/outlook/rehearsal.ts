@@ -106,7 +106,7 @@ export function rehearsalOf(
 function stepsOf(state: ClusterState, batches: DrainPlan['batches'], evictions: readonly number[]): Step[] {
   let hasEmptyDir = false;
   return batches.map((nodes, index) => {
-    const pods = nodes.flatMap((node) => state.podsOn(node));
+    const pods = nodes.flatMap((node) => [...state.podsOn(node), ...state.terminatingOn(node)]);
     const moved = pods.filter(isDrained);
     hasEmptyDir ||= moved.some(({ eviction }) => eviction.hasEmptyDir);
     const kubectlFlags = [

@@ -70,8 +70,10 @@ export function requestRisks(workload: WorkloadState): PartialRisk[] {
   ].filter((found) => !!found);
 }
 
-const servicesOf = ({ cluster, namespace, pod, pods }: WorkloadState): readonly Service[] =>
-  cluster.servicesOf(namespace, (pods?.[0] ?? pod).labels);
+/** A Service may select only some of the pods, such as a leader. */
+const servicesOf = ({ cluster, namespace, pod, pods }: WorkloadState): readonly Service[] => [
+  ...new Set((pods?.length ? pods : [pod]).flatMap(({ labels }) => cluster.servicesOf(namespace, labels))),
+];
 
 function slowestBalancer(workload: WorkloadState): LoadBalancer | undefined {
   return servicesOf(workload)

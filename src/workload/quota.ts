@@ -50,6 +50,22 @@ export function readUsedQuota(object: KubeObject): UsedQuota {
 
 /** Which quota has no room for one more such pod now. At least `ownPods` of them are using it. */
 export function whyQuotaRefuses(quotas: readonly UsedQuota[], spec: PodSpec, ownPods = 0): string | undefined {
+  const full = exceededQuota(quotas, spec, ownPods, 1);
+  return full && `${full} has no room for one more pod`;
+}
+
+/** Which quota has been lowered under its usage, so that it refuses such a pod even in place of another. */
+export function whyOverQuota(quotas: readonly UsedQuota[], spec: PodSpec): string | undefined {
+  const over = exceededQuota(quotas, spec, 0, 0);
+  return over && `${over} is over its limit`;
+}
+
+function exceededQuota(
+  quotas: readonly UsedQuota[],
+  spec: PodSpec,
+  ownPods: number,
+  morePods: number,
+): string | undefined {
   const perPod = (resource: string): number => {
     if (resource === 'pods' || resource === 'count/pods') return thousandths(1);
     const [, of = 'requests', name = resource] = /^(requests|limits)\.(.*)$/.exec(resource) ?? [];
@@ -58,10 +74,10 @@ export function whyQuotaRefuses(quotas: readonly UsedQuota[], spec: PodSpec, own
   for (const { name, hard, used } of quotas.filter((quota) => mayRefusePod([quota], spec, Infinity))) {
     const isFull = ([resource, amount]: Quota['hard'][number]): boolean => {
       const taken = Math.max(thousandths(used[resource]), ownPods * perPod(resource));
-      return amount !== undefined && perPod(resource) > 0 && taken + perPod(resource) > thousandths(amount);
+      return amount !== undefined && perPod(resource) > 0 && taken + morePods * perPod(resource) > thousandths(amount);
     };
     const [full] = hard.find(isFull) ?? [];
-    if (full) return `${full} in the ResourceQuota ${name} has no room for one more pod`;
+    if (full) return `${full} in the ResourceQuota ${name}`;
   }
   return undefined;
 }

@@ -34,8 +34,8 @@ export interface DrainedWorkload {
   readonly readySeconds?: number;
   /** Its template names the node. */
   readonly nodeName?: string | undefined;
-  /** Its controller's pods are being refused. */
-  readonly isRefusedPods?: boolean;
+  /** Why its controller cannot create a pod, even in place of an evicted one. */
+  readonly whyNoPods?: string | undefined;
   /** A StatefulSet: a new pod has the old one's name. Under `OrderedReady` it waits for those before it. */
   readonly podManagement?: 'OrderedReady' | 'Parallel' | undefined;
 }
@@ -52,8 +52,9 @@ export type IncidentKind =
   | 'unknown'
   /** A replacement is put on a node that is being drained. */
   | 'comes-back'
-  /** A pod of higher priority takes its place. */
+  /** Pods of higher priority take the place of all its ready pods, or of some. */
   | 'preempted'
+  | 'partly-preempted'
   | 'switchover'
   /** The drainer does not take the pod, or its node. */
   | 'bare'

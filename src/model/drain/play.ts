@@ -38,8 +38,27 @@ export function play(
   choices: Choices,
   metBefore: ReadonlyMap<string, unknown> = new Map(),
 ): Played {
+  // An autoscaler finds out beforehand that a pod has nowhere to go, and then evicts nothing from its node.
+  let keeping: Incident[] = [];
+  for (;;) {
+    const played = playOnce(state, plan, workloadOf, choices, metBefore, new Set(keeping.map(({ node }) => node)));
+    const found = played.incidents.filter(({ is, blocks }) => is === 'pending' && blocks);
+    if (found.length === 0) return { ...played, incidents: [...keeping, ...played.incidents] };
+    keeping = [...keeping, ...found];
+  }
+}
+
+function playOnce(
+  state: ClusterState,
+  plan: DrainPlan,
+  workloadOf: (owner: string) => DrainedWorkload,
+  choices: Choices,
+  metBefore: ReadonlyMap<string, unknown>,
+  leftAlone: ReadonlySet<string>,
+): Played {
   const draft = new Draft(state);
   const incidents = new Map<string, Incident>();
+  const batches = plan.batches.map((names) => names.filter((name) => !leftAlone.has(name)));
   const note: Run['note'] = ({ owner, name }, node, { is, blocks = false, detail, budgets }) => {
     const key = keyOf({ owner, is, blocks, node });
     if (incidents.has(key)) return;
@@ -53,7 +72,7 @@ export function play(
     workloadOf,
     note,
     draining: new Set<string>(),
-    toDrain: new Set(plan.batches.flat()),
+    toDrain: new Set(batches.flat()),
   };
   try {
     const replacements = new Replacements(run);
@@ -62,7 +81,7 @@ export function play(
     for (let index = 0; index < plan.spare; index++)
       replacements.addNodeLike(models[index % models.length] as NodeState);
     replacements.settle();
-    const evictions = plan.batches.map((names) => new Batch(run, replacements, names).drain());
+    const evictions = batches.map((names) => new Batch(run, replacements, names).drain());
     return { incidents: [...incidents.values()], evictions, addedNodes: replacements.addedNodes - plan.spare };
   } finally {
     draft.undo();
@@ -211,9 +230,10 @@ class Batch {
   #noteLoss(pod: PodState, whyNotHeld: string | undefined): void {
     const { draft, workloadOf, note } = this.#run;
     const { owner, node = '' } = pod;
-    const [ready, members] = [draft.readyOf(owner), draft.slotsOf(owner).size];
+    const { podManagement, replicas = 0 } = workloadOf(owner);
+    const [ready, members] = [draft.readyOf(owner), Math.max(draft.slotsOf(owner).size, replicas)];
     if (ready === 0) note(pod, node, { is: 'dark', detail: whyNotHeld });
-    else if (workloadOf(owner).podManagement && members >= 3 && ready <= members / 2) {
+    else if (podManagement && members >= 3 && ready <= members / 2) {
       note(pod, node, { is: 'minority', detail: `${ready} of its ${members}` });
     }
   }

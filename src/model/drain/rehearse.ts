@@ -3,6 +3,7 @@ import type { ClusterState } from '../state/cluster.ts';
 import { choicesFor, WORST_RUN } from './choices.ts';
 import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
 import { keyOf, type Played, play } from './play.ts';
+import { PREEMPTIONS } from './preemption.ts';
 
 export interface Foreseen extends Incident {
   /** It happened in every run. Otherwise it depends on the scheduler's choice, or on the order of the evictions. */
@@ -14,7 +15,7 @@ export interface Rehearsed extends Pick<Played, 'evictions'> {
 }
 
 /** They depend on programs that the model does not play. */
-const NEVER_CERTAIN: readonly IncidentKind[] = ['preempted', 'minority', 'finalizer'];
+const NEVER_CERTAIN: readonly IncidentKind[] = [...PREEMPTIONS, 'minority', 'finalizer'];
 
 /** The likely, the worst and the best choices are always tried. */
 const FEWEST_RUNS = 3;

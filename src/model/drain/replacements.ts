@@ -1,14 +1,15 @@
 /** The pods that replace evicted ones, from their creation until they are ready. */
 import { selects } from '../../workload/label-selector.ts';
-import { type Filter, fit, fitsOnNewNode, whyNoNode, whyNotAdmitted } from '../fit.ts';
+import { type Filter, fit, fitsOnNewNode, whyNoNode } from '../fit.ts';
 import type { PodWebhook } from '../state/neighbours.ts';
-import { type NodeState, replacementFor } from '../state/node.ts';
+import { isUnreachable, type NodeState, replacementFor } from '../state/node.ts';
 import type { PodState } from '../state/pod.ts';
 import type { Choices } from './choices.ts';
 import type { Draft, Slot } from './draft.ts';
 import { isDrained } from './drainers.ts';
 import { afterUpgrade, daemonPodsOf, freedByDrain, pendingDaemonPodsOf } from './other-pods.ts';
 import type { DrainedWorkload, DrainPlan, Incident } from './plan.ts';
+import { victimsOf } from './preemption.ts';
 
 export interface Run {
   readonly draft: Draft;
@@ -56,6 +57,9 @@ export class Replacements {
   readonly #drained: ReadonlyMap<string, NodeState | undefined>;
   /** Those that have started, by the name of each claim. */
   readonly #byClaim = new Map<string, Set<Slot>>();
+  /** The nodes that an autoscaler adds for Pending pods, and the pods that no other node has room for. */
+  readonly #lateNodes = new Set<string>();
+  readonly #waitedForNode: Slot[] = [];
   #count = 0;
 
   constructor(run: Run) {
@@ -109,15 +113,27 @@ export class Replacements {
   /** Why its controller cannot create it now. */
   whyNotCreated(pod: PodState): Obstacle | undefined {
     const { draft, workloadOf } = this.#run;
-    const { isRefusedPods, podManagement } = workloadOf(pod.owner);
-    if (isRefusedPods) return { is: 'refused', detail: 'its controller cannot create pods' };
+    const { whyNoPods, podManagement } = workloadOf(pod.owner);
+    if (whyNoPods) return { is: 'refused', detail: whyNoPods };
     for (const webhook of this.#webhooks) {
       const obstacle = this.#isCalledFor(pod, webhook) && this.#whyNoAnswer(webhook);
       if (obstacle) return obstacle;
     }
-    const before = podManagement === 'OrderedReady' ? [...draft.slotsOf(pod.owner)] : [];
-    const awaited = before.find((other) => other.pod.trouble && ordinalOf(other.pod) < ordinalOf(pod));
-    return awaited && { is: 'refused', detail: `its controller waits for the pod ${awaited.pod.name} to be ready` };
+    if (podManagement !== 'OrderedReady') return undefined;
+    const isEarlier = (other: PodState): boolean => ordinalOf(other) < ordinalOf(pod);
+    const members = [...draft.slotsOf(pod.owner)].map((slot) => slot.pod);
+    const awaited =
+      members.find((other) => other.trouble && isEarlier(other)) ??
+      draft.state.podsOf(pod.owner).find((other) => isEarlier(other) && this.#staysTerminating(other));
+    return awaited && { is: 'refused', detail: `its controller waits for the pod ${awaited.name} to be ready` };
+  }
+
+  /** For good where no kubelet confirms its end, and perhaps where it has a finalizer. */
+  #staysTerminating({ trouble, node }: PodState): boolean {
+    const { draft, choices } = this.#run;
+    if (trouble?.is !== 'terminating') return false;
+    const own = draft.state.nodes.get(node as string);
+    return (!!own && isUnreachable(own)) || (!!trouble.detail && !choices.turnsReady());
   }
 
   #whyNoAnswer({ name, service }: PodWebhook): Obstacle | undefined {
@@ -203,24 +219,19 @@ export class Replacements {
 
   /** Notes what keeps each that has not come, once nothing moves. */
   report(): void {
-    const { note, draft } = this.#run;
-    const preemptors: { pod: PodState; drained: string }[] = [];
-    for (const [{ pod, replaces }, obstacle] of [...this.waiting, ...this.starting]) {
+    const { note, draft, draining } = this.#run;
+    const unplaced = this.#waitedForNode.splice(0);
+    for (const [slot, obstacle] of [...this.waiting, ...this.starting]) {
+      const { pod, replaces } = slot;
       if (!replaces || !obstacle) continue;
       const isPending = obstacle.is === 'pending';
       const detail = isPending ? () => whyNoNode(this.#filterFor(pod), draft.state.nodes.values()) : obstacle.detail;
-      note(pod, replaces.node, { is: obstacle.is, detail });
-      if (isPending && pod.eviction.preempts) preemptors.push({ pod, drained: replaces.node });
+      // An autoscaler tries the pods on other nodes first, and leaves a node alone if one has nowhere to go.
+      note(pod, replaces.node, { is: obstacle.is, detail, blocks: isPending && this.#run.plan.drainer !== 'kubectl' });
+      if (isPending) unplaced.push(slot);
     }
-    // Which pods the scheduler preempts is not modelled, so each that it may is named.
-    const highest = preemptors.reduce((most, { pod }) => Math.max(most, pod.eviction.priority), -Infinity);
-    for (const victim of draft.podsBelow(highest).filter(isDrained)) {
-      const node = draft.state.nodes.get(victim.node as string);
-      const preemptor = preemptors.find(
-        ({ pod }) => pod.eviction.priority > victim.eviction.priority && node && !whyNotAdmitted(pod.needs, node),
-      );
-      if (preemptor) note(victim, preemptor.drained, { is: 'preempted' });
-    }
+    for (const { pod, preemptor, is } of victimsOf(unplaced, draft, draining))
+      note(pod, preemptor.replaces?.node as string, { is });
   }
 
   #fittingNodes(pod: PodState): NodeState[] {
@@ -238,18 +249,31 @@ export class Replacements {
     return fit(pod, state.placement, state.volumesOf(pod));
   }
 
-  #nodeFor({ pod, replaces }: Slot): NodeState | Obstacle {
+  #nodeFor(slot: Slot): NodeState | Obstacle {
+    const { pod, replaces } = slot;
     const { draft, plan, choices, workloadOf } = this.#run;
     const { state } = draft;
     const { nodes, placement } = state;
     const named = nodes.get(workloadOf(pod.owner).nodeName ?? '');
     if (named) return named;
     const worst = choices.prefersWorstNode ? this.#worstNodeFor(pod) : undefined;
-    const chosen = worst ?? choices.pick(this.#fittingNodes(pod), placement);
-    if (chosen) return chosen;
+    if (worst) return worst;
+    const fitting = this.#fittingNodes(pod);
     const own = plan.addsNodes && this.#drained.get(replaces?.node ?? '');
-    const fitsOnNew = own && fitsOnNewNode(pod, placement, own, daemonPodsOf(own, state), state.volumesOf(pod));
-    return fitsOnNew ? this.addNodeLike(own) : { is: 'pending' };
+    const found = choices.pick(fitting, placement) ?? (own && this.#addNodeFor(pod, own));
+    if (!found) return { is: 'pending' };
+    // The scheduler preempts long before a new node is there. An autoscaler that drains has it ready beforehand.
+    if (plan.drainer === 'kubectl' && fitting.every(({ name }) => this.#lateNodes.has(name)))
+      this.#waitedForNode.push(slot);
+    return found;
+  }
+
+  #addNodeFor(pod: PodState, own: NodeState): NodeState | undefined {
+    const { state } = this.#run.draft;
+    if (!fitsOnNewNode(pod, state.placement, own, daemonPodsOf(own, state), state.volumesOf(pod))) return undefined;
+    const added = this.addNodeLike(own);
+    this.#lateNodes.add(added.name);
+    return added;
   }
 
   #worstNodeFor(pod: PodState): NodeState | undefined {

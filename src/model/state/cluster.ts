@@ -115,6 +115,10 @@ export class ClusterState {
     return this.#byPriority.keys().flatMap((each) => (each < priority ? this.#byPriority.get(each) : []));
   }
 
+  lowestPriority(): number {
+    return Math.min(...this.#byPriority.keys());
+  }
+
   /** Those that wait for a node. */
   pendingPods(): PodState[] {
     return this.#byNode.get('');

@@ -81,5 +81,9 @@ export const isUnreachable = ({ taints }: NodeState): boolean =>
 /** A healthy node like this one, which is not leaving. Kubernetes' own taints tell of the old node's condition. */
 export function replacementFor(node: NodeState, name: string): NodeState {
   const taints = node.taints.filter((taint) => !marksRemoval(taint) && !taint.key.startsWith('node.kubernetes.io/'));
-  return { ...node, name, labels: { ...node.labels, [HOSTNAME_KEY]: name }, taints, pressureUntil: 0 };
+  // A driver of local volumes labels each node with its name, and ties a volume to that label.
+  const namesOld = (key: string, value: string): boolean =>
+    !key.includes('kubernetes.io/') && (value === node.name || value === node.labels[HOSTNAME_KEY]);
+  const labels = Object.entries(node.labels).map(([key, value]) => [key, namesOld(key, value) ? name : value]);
+  return { ...node, name, labels: { ...Object.fromEntries(labels), [HOSTNAME_KEY]: name }, taints, pressureUntil: 0 };
 }

@@ -33,6 +33,7 @@ describe('evictions', () => {
     ['past a Terminating pod whose kubelet is there', { pods: 'web-0@a:terminating web-1@b' }, []],
     ['one of three members', { pods: members('db-0@a db-1@b db-2@b'), workloads: PARALLEL }, []],
     ['two of three members', { pods: members('db-0@a db-1@a db-2@b'), workloads: PARALLEL }, ['db-1 minority on a: 1 of its 3']],
+    ['one of three members, of which one is missing', { pods: members('db-0@a db-1@b'), workloads: { db: { podManagement: 'Parallel', replicas: 3 } } }, ['db-0 minority on a: 1 of its 3']],
     ['one of two members', { pods: members('db-0@a db-1@b'), workloads: PARALLEL }, []],
     ["two of a Deployment's three", { pods: 'web-0@a web-1@a web-2@b' }, []],
     ['nothing from a node that an autoscaler leaves alone', { drainer: 'karpenter', pods: ['web-0@a', podOf('job-0@a', { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } })] }, ['job-0 opt-out blocks a: it has karpenter.sh/do-not-disrupt']],
@@ -73,6 +74,19 @@ describe('replacements', () => {
     pods: [podsOf(PAIR, { spec: { priority: 9, ...spec } }), ...LOW],
   });
   const HOST = { [HOSTNAME_KEY]: 'short' };
+  const onLabelled = (value) => ({
+    nodes: { a: { labels: { ...HOST, 'example.com/node': value } } },
+    pods: podsOf('web-0@a:unready', { spec: { nodeSelector: { 'example.com/node': value } } }),
+    addsNodes: true,
+  });
+  const NO_SUCH_LABEL = 'web-0 pending on a: 1 node: cordoned';
+  const afterFirst = (text, changes = {}) => ({
+    nodes: { a: 4, b: 9, c: GONE.a },
+    pods: [{ ...members(text)[0], ...changes }, members('db-1@a db-2@b db-3@b db-4@b')],
+    workloads: ORDERED,
+  });
+  const FINALIZED = { trouble: { is: 'terminating', detail: 'example.com/backup' } };
+  const AWAITS_FIRST = 'db-1 refused on a: its controller waits for the pod db-0 to be ready';
   const ZONES = { a: { zone: '1' }, b: { zone: '1' }, c: { zone: '2' } };
 
   // biome-ignore format: a table
@@ -82,6 +96,11 @@ describe('replacements', () => {
     ['gets a node from Karpenter, after its own has ended', { drainer: 'karpenter', nodes: TIGHT, pods: podsOf(PAIR, TOLERANT), addsNodes: true }, []],
     ['gets a spare node besides one that is called new-node-1', { nodes: { a: 1, 'new-node-1': 1 }, spare: 1, pods: 'web-0@a web-1@new-node-1' }, []],
     ['returns to a node whose hostname label is not its name', { nodes: { a: { labels: HOST }, b: 4 }, drain: 'a b', comesBack: true, pods: [podOf('web-0@a', { spec: { nodeSelector: HOST } }), 'web-1@b'] }, ['web-0 pending on a: 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity']],
+    ['fits nowhere, so an autoscaler evicts nothing from that node', { drainer: 'cluster-autoscaler', nodes: THREE, drain: 'a,b', pods: [podOf('web-0@a', inZone('9')), 'db-0@a job-0@b'], addsNodes: true }, ['web-0 pending blocks a: 2 nodes: untolerated taint ToBeDeletedByClusterAutoscaler; 1 node: excluded by its nodeSelector or node affinity', 'job-0 dark on b']],
+    ['is refused, which an autoscaler cannot know beforehand', { drainer: 'karpenter', pods: PAIR, workloads: { web: { whyNoPods: 'no' } } }, ['web-0 refused on a: no']],
+    ["gets no node with the old one's name in a label", onLabelled('a'), [NO_SUCH_LABEL]],
+    ["gets no node with the old one's hostname in a label", onLabelled('short'), [NO_SUCH_LABEL]],
+    ['gets a node with its other labels', onLabelled('blue'), []],
     ['gets no node that it would not fit on', { nodes: TIGHT, pods: podsOf(PAIR, inZone('9')), addsNodes: true }, ['web-0 pending on a: 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity']],
     ['gets a spare node in each zone first', { nodes: ZONES, drain: 'a,b,c', spare: 2, pods: podsOf('web-0@c:unready', inZone('2')) }, []],
     ['is ready on the node that came back before the next goes', { nodes: { a: 1, b: 1 }, pods: PAIR, drain: 'a b', comesBack: true }, [`web-0 pending on a: ${FULL}`]],
@@ -92,7 +111,7 @@ describe('replacements', () => {
     ['has another scheduler', { pods: podsOf(PAIR, { spec: { schedulerName: 'gang' } }) }, ['web-0 unknown on a: the scheduler gang places it']],
     ['is none, since the pod was Pending before', { nodes: { a: 1 }, spare: 2, pods: ['db-0@a:unready', podOf('web-0@a:unschedulable', { spec: { schedulerName: 'gang' } })] }, []],
     ['comes after a pod that the scheduler has not tried yet', { nodes: { a: 1, b: 1 }, comesBack: true, pods: ['web-0@a:unready', podOf('late-0@a:unstarted', { spec: { nodeName: undefined } })] }, [`web-0 pending on a: ${FULL}`]],
-    ['is refused', { pods: PAIR, workloads: { web: { isRefusedPods: true } } }, ['web-0 refused on a: its controller cannot create pods']],
+    ['is refused', { pods: PAIR, workloads: { web: { whyNoPods: 'its controller cannot create pods' } } }, ['web-0 refused on a: its controller cannot create pods']],
     ['preempts', urgent({}), [`web-0 pending on a: ${FULL}`, 'low-0 preempted on a']],
     ['preempts none of its own priority, beside one that may', { nodes: { a: 2, b: { cpu: 1, labels: { pool: 'b' } } }, pods: [podOf('web-0@a', { spec: { priority: 9, nodeSelector: { pool: 'a' } } }), 'db-0@a low-0@b'] }, ['web-0 dark on a', 'db-0 dark on a', 'web-0 pending on a: 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity', `db-0 pending on a: ${FULL}`]],
     ['preempts none on a node that is gone', { nodes: { a: 1 }, pods: [podOf('web-0@a', { spec: { priority: 9 } }), 'low-0@gone'] }, ['web-0 dark on a', 'web-0 pending on a: 1 node: cordoned']],
@@ -100,9 +119,16 @@ describe('replacements', () => {
     ['preempts no pod that has left', { nodes: { a: { cpu: 1, labels: HOST }, b: { cpu: 2, labels: HOST }, c: 2 }, drain: 'a b', comesBack: true, pods: ['low-0@a:unready', podOf('web-0@b:unready', { cpu: 2, spec: { priority: 9, nodeSelector: HOST } })] }, ['web-0 pending on b: 1 node: insufficient cpu; 1 node: cordoned; 1 node: excluded by its nodeSelector or node affinity']],
     ['never preempts', urgent({ preemptionPolicy: 'Never' }), [`web-0 pending on a: ${FULL}`]],
     ['preempts on no node that it cannot use', { ...urgent({}), nodes: { a: 4, b: { taints: ['gpu'] } } }, ['web-0 pending on a: 1 node: cordoned; 1 node: untolerated taint gpu']],
-    ['preempts nothing while it is refused', { ...urgent({}), workloads: { web: { isRefusedPods: true } } }, ['web-0 refused on a: its controller cannot create pods']],
+    ['preempts nothing while it is refused', { ...urgent({}), workloads: { web: { whyNoPods: 'its controller cannot create pods' } } }, ['web-0 refused on a: its controller cannot create pods']],
     ['waits for an earlier member', { pods: members('db-0@b:unready db-1@a db-2@b db-3@b db-4@c'), nodes: THREE, workloads: ORDERED }, ['db-1 refused on a: its controller waits for the pod db-0 to be ready']],
     ['waits for no earlier member under Parallel', { pods: members('db-0@b:unready db-1@a db-2@b db-3@b db-4@c'), nodes: THREE, workloads: PARALLEL }, []],
+    ['waits for an earlier member on a node whose kubelet is gone', afterFirst('db-0@c:terminating'), [AWAITS_FIRST]],
+    ['waits for no earlier member that is about to end', afterFirst('db-0@b:terminating'), []],
+    ['waits for no earlier member whose node is deleted', afterFirst('db-0@gone:terminating'), []],
+    ['waits for no earlier member that is ready on such a node', afterFirst('db-0@c'), []],
+    ['waits for no later member on such a node', afterFirst('db-9@c:terminating'), []],
+    ['may wait for an earlier member with a finalizer', afterFirst('db-0@b', FINALIZED), [AWAITS_FIRST]],
+    ['may not wait for it', { ...afterFirst('db-0@b', FINALIZED), choices: { turnsReady: () => true } }, []],
     ['waits for no later member', { pods: members('db-0@b db-1@a db-2@b:unready db-3@b db-4@c'), nodes: THREE, workloads: ORDERED }, []],
     ['goes to the emptiest node', { nodes: THREE, pods: PAIR, drain: 'a b' }, []],
     ['may go to its sibling, on a node that is drained later', { nodes: THREE, pods: PAIR, drain: 'a b', choices: { prefersWorstNode: true } }, ['web-0 dark on b']],
@@ -257,7 +283,7 @@ describe('holds', () => {
     ['does not start above maxReplicas', one({}, { hold: { maxReplicas: 0 } }), [dark('it has more replicas than eviction.maxReplicas')]],
     ['does not start again after something else refused the eviction', { ...one(), pods: [{ ...podOf('web-0@a'), refusedAt: 1000 }] }, [dark('something else refused its eviction during its last hold')]],
     ['does not start while the status says that pods are refused', one({}, { rollChanges: { isRefusedPods: true } }), [NO_PODS]],
-    ['does not start while no pod can be created', one({}, { isRefusedPods: true }), [NO_PODS, REFUSED]],
+    ['does not start while no pod can be created', one({}, { whyNoPods: 'its controller cannot create pods' }), [NO_PODS, REFUSED]],
     ['does not start where a Service would lose the pod', one({ near: [service('web', { 'pod-template-hash': 'new' })] }), [dark('a Service or a budget selects it by pod-template-hash')]],
     ['needs a pod of steadyroll', one(own('own-0@a web-0@a')), ['own-0 dark on a', dark("steadyroll's own pods are all evicted")]],
     ['has a pod of steadyroll', one(own('own-0@b web-0@a')), []],

@@ -3,7 +3,7 @@ import { decide } from '../../../src/engine/decide.ts';
 import { ClusterState } from '../../../src/model/state/cluster.ts';
 import { NEIGHBOUR_RESOURCES, NEIGHBOURS, replicaRange } from '../../../src/model/state/neighbours.ts';
 import { nodeStateOf } from '../../../src/model/state/node.ts';
-import { podStateOf } from '../../../src/model/state/pod.ts';
+import { isActive, podStateOf } from '../../../src/model/state/pod.ts';
 import { asWorkload } from '../../../src/outlook/other-pods.ts';
 import { NodeDrains, outlookOf } from '../../../src/outlook/outlook.ts';
 import { profileOf } from '../../../src/outlook/profile.ts';
@@ -17,15 +17,15 @@ import { controlledBy, kindNamed, pod } from '../objects.ts';
 
 const namespace = 'shop';
 
-/** `a b!` is a ready pod on node a, and one on b that is not ready. `labelsOf` gives those that only a pod has. */
+const STATES = { '!': 'unready', '~': 'terminating' };
+
+/**
+ * `a b! c~` is a ready pod on node a, one on b that is not ready, and one on c that is Terminating with a finalizer.
+ * `labelsOf` gives those that only a pod has.
+ */
 function podsOf({ apiVersion, kind, metadata: { name }, spec: { template } }, text, labelsOf = (_index) => ({})) {
   return text.split(' ').map((word, index) => {
-    const { metadata, spec, status } = pod(
-      kind,
-      'new',
-      word.replace('!', ''),
-      word.endsWith('!') ? 'unready' : 'ready',
-    );
+    const { metadata, spec, status } = pod(kind, 'new', word.replace(/[!~]/, ''), STATES[word.at(-1)]);
     const owners =
       kind === 'Deployment' ? controlledBy('ReplicaSet', `${name}-new`) : controlledBy(kind, name, apiVersion);
     return {
@@ -35,6 +35,7 @@ function podsOf({ apiVersion, kind, metadata: { name }, spec: { template } }, te
         uid: `${name}-${index}`,
         labels: { ...metadata.labels, ...template.metadata.labels, ...labelsOf(index) },
         annotations: template.metadata.annotations,
+        finalizers: metadata.deletionTimestamp && ['example.com/backup'],
         ownerReferences: kind === 'Pod' ? undefined : owners,
       },
       spec: { ...template.spec, nodeName: spec.nodeName },
@@ -77,7 +78,7 @@ export function foresee({
       cluster.autoscalerOf(namespace, object.kind, object.metadata.name),
     );
     if (!pods) cluster.declarePods(namespace, object.spec.template.metadata.labels, fewest + others);
-    return { object, pods, sample: objects?.[0] };
+    return { object, pods: pods?.filter(isActive), sample: objects?.[0] };
   });
 
   const policy = parsePolicy(policyText({ defaults }), 'policy.yaml');
@@ -90,7 +91,7 @@ export function foresee({
   });
   const byKey = new Map(profiles.map((profile) => [profile.key, profile]));
   const rehearsal = drain && rehearsalOf(cluster, byKey, { spare: 0, drainer: 'kubectl', ...drain });
-  const drains = rehearsal?.drains ?? new NodeDrains(cluster, byKey).of;
+  const drains = rehearsal?.drains ?? new NodeDrains(cluster, byKey).withAllVictims().of;
   const outlooks = profiles.map((profile) => [profile.key.split('/')[2], outlookOf(profile, drains)]);
   return { rehearsal, outlooks: Object.fromEntries(outlooks) };
 }

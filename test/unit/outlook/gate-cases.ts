@@ -82,6 +82,15 @@ const postgres = ownedBy('Cluster', 'postgresql.cnpg.io/v1');
 const role = (name) => ({ 'cnpg.io/cluster': 'web', 'cnpg.io/instanceRole': name });
 const roles = (index) => role(index === 0 ? 'primary' : 'replica');
 const ofRole = (name) => budget({ selector: { matchLabels: role(name) }, minAvailable: 1 }, name);
+const quota = (hard, used) => ({
+  ...object('ResourceQuota', { hard: { pods: hard } }),
+  status: { used: { pods: used } },
+});
+const VIP = {
+  nodes: sized('3', '3', '2'),
+  near: [ONE_OUT],
+  beside: [[deployment({ name: 'vip', replicas: 1, pod: { priority: 9 }, container: cores(3) }), 'a']],
+};
 const POSTGRES = { near: [ofRole('primary'), ofRole('replica')] };
 
 /** What it is; the workload and its pods; what is around it; its drain's outlook and codes; words of a message. */
@@ -119,6 +128,16 @@ export const GATE_CASES = [
   ['five under minAvailable: 2', [web(5, {}, {}, statefulSet), 'a a a b c'], { near: [budget({ minAvailable: 2 })] }, 'outage quorum', 'change the budget web'],
   ['an unreachable node', [web(2), 'a b'], { nodes: [{ ...node({ name: 'a' }), spec: { taints: [{ key: 'node.kubernetes.io/unreachable', effect: 'NoExecute' }] } }, 'b'] }, 'stuck node-unreachable', 'power it off'],
   ['a displaced pod of higher priority', [web(1, {}, cores(2)), 'b'], { nodes: sized('2', '2'), beside: [[deployment({ name: 'vip', replicas: 1, pod: { priority: 9 }, container: cores(2) }), 'a']] }, 'outage preempted', 'can preempt'],
+  ["that in the whole cluster's outlook", [web(2, {}, cores(1)), 'b b'], { ...VIP, drain: undefined }, 'outage preempted', 'can preempt its pods'],
+  ['that with pods on two nodes', [web(2, {}, cores(1)), 'b c'], { ...VIP, drain: undefined }, 'lossy preempted', 'can preempt some of its pods'],
+  ['that with room for it', [web(2, {}, cores(1)), 'b b'], { ...VIP, nodes: sized('3', '3', '3'), drain: undefined }, 'safe', ''],
+  ['a pod that no node can take, under cluster-autoscaler', [web(1, { nodeSelector: { 'kubernetes.io/hostname': 'a' } }), 'a'], by('cluster-autoscaler'), 'stuck nowhere-to-go', 'will leave its node in place'],
+  ['a StatefulSet that is one pod short already', [web(3, {}, {}, statefulSet), 'a b'], {}, 'outage quorum', '1 of its 3'],
+  ['a quota that was lowered under its usage', [web(2), 'a a'], { near: [ONE_OUT, quota(1, 2)] }, 'stuck not-replaced', 'pods in the ResourceQuota web is over its limit'],
+  ['a quota that is just full', [web(2), 'a a'], { near: [ONE_OUT, quota(2, 2)] }, 'safe', ''],
+  ['a Service that selects only a later pod', [statefulSet({ replicas: 3 }), 'b a c', (index) => ({ role: index === 1 ? 'leader' : 'follower' })], { near: [object('Service', { selector: { role: 'leader' } })] }, 'lossy no-readiness-probe no-sleep', 'the Service web'],
+  ['a Terminating pod with a finalizer', [web(2), 'a~ b c'], {}, 'stuck finalizer', 'example.com/backup'],
+  ['that with an emptyDir', [web(2, SCRATCH), 'a~ b c'], {}, 'stuck finalizer local-data', 'example.com/backup'],
   ['a Job', [ownedBy('Job', 'batch/v1'), 'a b'], {}, 'lossy job-interrupted', 'wait for the Job'],
   ['CloudNativePG with three instances', [postgres, 'a b c', roles], POSTGRES, 'lossy switchover', 'will promote a replica'],
   ['that with a replica on the same node', [postgres, 'a a c', roles], POSTGRES, 'lossy switchover', 'promote a replica'],

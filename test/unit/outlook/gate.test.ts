@@ -19,6 +19,7 @@ it.each(GATE_CASES)('a drain of %s', (_what, workload, around, expected, words) 
 
 it.each([
   ['an emptyDir', { steps: [{ kubectlFlags: ['--delete-emptydir-data'] }] }],
+  ['that with an emptyDir', { steps: [{ kubectlFlags: ['--delete-emptydir-data'] }] }],
   ['a bare pod', { steps: [{ kubectlFlags: ['--force'] }] }],
   ['room for each pod, and not for all', { sparesNeeded: 1 }],
 ])('says what the drain of %s needs', (name, needs) => {
