@@ -5,7 +5,7 @@ import type { Foreseen } from '../model/drain/rehearse.ts';
 import { ownerKindOf } from '../model/state/pod.ts';
 import { listNames } from '../workload/wording.ts';
 import { looserBudget, oneAtATime, secondReplica, WAIT_FOR_JOB } from './advice.ts';
-import { OUTLOOKS, type PartialRisk, risk } from './risks.ts';
+import { OUTLOOKS, type Outlook, type PartialRisk, risk } from './risks.ts';
 import { atMinimum, type Subject, type WorkloadState } from './workload-state.ts';
 
 const MISSING_REPLACEMENT: readonly IncidentKind[] = ['pending', 'volume-in-use', 'refused', 'webhook-down'];
@@ -88,6 +88,9 @@ function usedUp({ subject, will, budgets: [budget] = [] }: WorkloadIncident): Pa
   );
 }
 
+const preempts = (what: string, outlook: Outlook): PartialRisk =>
+  risk('preempted', `a displaced pod of higher priority can preempt ${what}`, 'add a node before the drain', outlook);
+
 const REMOVE_OPT_OUT = 'remove that annotation once its pods may be interrupted';
 
 const namesOf = ({ budgets = [] }: WorkloadIncident): string => listNames(budgets.map(({ name }) => name));
@@ -135,15 +138,8 @@ const RISK_OF: Readonly<Record<IncidentKind, (incident: WorkloadIncident) => Par
       'remove its nodeName, or its toleration of every taint',
       blocks ? 'stuck' : 'outage',
     ),
-  preempted: () =>
-    risk('preempted', 'a displaced pod of higher priority can preempt its pods', 'add a node before the drain'),
-  'partly-preempted': () =>
-    risk(
-      'preempted',
-      'a displaced pod of higher priority can preempt some of its pods',
-      'add a node before the drain',
-      'lossy',
-    ),
+  preempted: () => preempts('its pods', 'outage'),
+  'partly-preempted': () => preempts('some of its pods', 'lossy'),
   switchover: ({ will }) =>
     risk(
       'switchover',
@@ -190,6 +186,8 @@ const RISK_OF: Readonly<Record<IncidentKind, (incident: WorkloadIncident) => Par
           `the budget ${namesOf(incident)} ${incident.will} wait for another workload's pod, which is not replaced`,
           'fix that workload, or give each a budget of its own',
         ),
+  'budget-preempted': (incident) =>
+    preempts(`a pod under the budget ${namesOf(incident)}, which then refuses the eviction`, 'stuck'),
   'budget-uncountable': (incident) =>
     risk(
       'budget-cannot-count',

@@ -42,7 +42,7 @@ export const RISKS = {
   'node-unreachable': ['stuck', 'a node that answers', 'Drain: no kubelet confirms that the pod has stopped.'],
   'finalizer': ['stuck', 'its finalizer removed', 'Drain: a pod is Terminating already and has a finalizer. kubectl waits until it is gone.'],
   'quorum': ['outage', 'a budget that keeps a majority', 'Drain: half or more of a StatefulSet of three or more can go at once.'],
-  'preempted': ['outage', 'room for pods of higher priority', 'Drain: a displaced pod of higher priority fits on no node, and can take the place of these.'],
+  'preempted': ['stuck', 'room for pods of higher priority', 'Drain: a displaced pod of higher priority fits on no node, and can take the place of these.'],
   'local-data': ['lossy', 'no data in an emptyDir', 'Drain: the contents of an `emptyDir` are lost. kubectl needs `--delete-emptydir-data`.'],
   'job-interrupted': ['lossy', 'time to finish', "Drain: a Job's pod is evicted, and its work starts again."],
   'switchover': ['lossy', 'clients that reconnect', 'Drain: CloudNativePG promotes a replica in place of the primary.'],

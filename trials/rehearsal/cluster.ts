@@ -22,6 +22,7 @@ export class Cluster {
   /** Goes up with each change to one of its objects. */
   changes = 0;
   hasHeld = false;
+  hasPreempted = false;
   readonly #stage: Stage;
   readonly #trial: RehearsalTrial;
   readonly #volumes: KubeObject[] = [];
@@ -62,7 +63,22 @@ export class Cluster {
     }
     await createAll(trial.budgets.map((each, index) => budgetFor(namespace, index, each)));
     await this.#stage.until('the budgets', () => this.#budgets.length === trial.budgets.length);
+    if (trial.isOverQuota) await this.#lowerQuota();
     await this.rest();
+    // A pod that was preempted on the way is not the drain's doing.
+    for (const app of this.dark) if (!this.#isUp(app)) this.#serving.delete(app);
+    this.dark.clear();
+    this.hasPreempted = false;
+  }
+
+  async #lowerQuota(): Promise<void> {
+    const metadata = { name: 'lowered', namespace: this.side.namespace };
+    await this.side.api.create({ apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard: { pods: '0' } } });
+    await this.#stage.until('the quota', () => this.side.all('ResourceQuota')[0]?.status.used);
+  }
+
+  #isUp(app: string): boolean {
+    return this.side.readyPods.some((each) => appOf(each) === app);
   }
 
   /** Like the drained nodes, and in as many of their zones as can be. */
@@ -167,7 +183,8 @@ export class Cluster {
   #notePod(pod: KubeObject): void {
     const app = appOf(pod);
     this.hasHeld ||= isHeld(pod);
-    if (this.side.readyPods.some((each) => appOf(each) === app)) this.#serving.add(app);
+    this.hasPreempted ||= !!pod.status.conditions?.some(({ reason }: KubeObject) => reason === 'PreemptionByScheduler');
+    if (this.#isUp(app)) this.#serving.add(app);
     else if (this.#serving.has(app)) this.dark.add(app);
 
     // The operator replaces a pod as soon as it is told to stop.

@@ -61,6 +61,7 @@ function podSpecFor(namespace: string, index: number, trial: RehearsalTrial): Ku
   const claim = { name: 'data', persistentVolumeClaim: { claimName: claimName(appName(index), 0) } };
   return {
     nodeSelector: { pool: namespace },
+    priorityClassName: app.kind === 'DaemonSet' ? 'system-node-critical' : app.isUrgent && 'system-cluster-critical',
     containers: [container({ ports, resources: { requests: { cpu: `${app.cpu}m` } } })],
     ...(app.volume === 'emptyDir' && { volumes: [{ name: 'scratch', emptyDir: {} }] }),
     ...(hasClaims(app) && app.kind !== 'StatefulSet' && { volumes: [claim] }),

@@ -50,6 +50,8 @@ async function play(stage: Stage, cluster: Cluster, trial: RehearsalTrial): Prom
     trial.holds && 'holds on',
     cluster.hasHeld && 'a held pod',
     trial.spare > 0 && 'spare nodes',
+    trial.isOverQuota && 'a quota over its limit',
+    cluster.hasPreempted && 'a preempted pod',
     falseAlarms.length > 0 && 'a false alarm',
   ];
   return {

@@ -42,6 +42,8 @@ export interface App {
   /** `one`: a pod is not ready, and its replacement will be. `all`: none ever is. */
   readonly unready?: 'one' | 'all' | undefined;
   readonly isParallel?: boolean | undefined;
+  /** Its pods have a higher priority, and preempt. */
+  readonly isUrgent?: boolean | undefined;
 }
 
 export interface RehearsalTrial {
@@ -54,6 +56,8 @@ export interface RehearsalTrial {
   /** For a pool. Without it the nodes are drained together, and stay out. */
   readonly atOnce?: number | undefined;
   readonly spare: number;
+  /** Once its pods run, a quota allows fewer than there are. */
+  readonly isOverQuota?: boolean | undefined;
 }
 
 const RULES: Record<Rule, number> = {
@@ -87,6 +91,7 @@ function drawApp(random: Random, nodes: readonly Omit<DrawnNode, 'cpu'>[]): App 
     volume: claim ?? (random.chance(10) ? 'emptyDir' : undefined),
     unready: random.chance(8) ? random.pick(['one', 'one', 'all']) : undefined,
     isParallel: kind === 'StatefulSet' ? random.chance(50) : undefined,
+    isUrgent: random.chance(10) || undefined,
   };
 }
 
@@ -133,5 +138,7 @@ export function drawTrial(random: Random): RehearsalTrial {
     drained: isPool ? random.between(2, Math.min(sites.length, 5)) : Math.min(random.between(1, 3), sites.length - 1),
     atOnce: isPool ? random.pick([1, 1, 2, 3]) : undefined,
     spare: random.chance(20) ? random.between(1, 2) : 0,
+    // The simulated operator does not try again.
+    isOverQuota: (random.chance(6) && apps.every(({ kind }) => kind !== 'Cache')) || undefined,
   };
 }

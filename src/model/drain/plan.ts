@@ -67,6 +67,7 @@ export type IncidentKind =
   | 'budget-strict'
   | 'budget-unready'
   | 'budget-waits'
+  | 'budget-preempted'
   | 'budget-uncountable'
   | 'budgets-overlap';
 

@@ -129,17 +129,28 @@ class Batch {
       for (const slot of draft.slotsOn(node.name, isDrained)) this.#toEvict.add(slot);
       this.#noteLingering(node);
     }
-    const evictions = this.#toEvict.size;
+    const pods = [...this.#toEvict].map(({ pod }) => pod);
     while (this.#settle('none') || this.#settle('slow') || this.#replacements.start() || this.#settle('all'));
-    this.#replacements.report();
+    this.#noteSpentBudgets(pods, this.#replacements.report());
     for (const { pod } of this.#toEvict) this.#noteRefusal(pod);
 
     draining.clear();
-    if (!plan.comesBack) return evictions;
+    if (!plan.comesBack) return pods.length;
     // A node that did not empty is given up, so that the rest of the pool is rehearsed too.
     for (const node of taken) this.#replacements.bringBack(node);
     this.#replacements.settle();
-    return evictions;
+    return pods.length;
+  }
+
+  /** A preempted pod may find no other node, and its budget then refuses the evictions that were still to come. */
+  #noteSpentBudgets(pods: readonly PodState[], victims: readonly PodState[]): void {
+    const { draft, note } = this.#run;
+    const budgetsOf = ({ namespace, labels }: PodState): readonly Budget[] => draft.state.budgetsOf(namespace, labels);
+    const spent = new Set(victims.flatMap(budgetsOf));
+    for (const pod of pods) {
+      const budgets = budgetsOf(pod).filter((budget) => spent.has(budget));
+      if (budgets.length > 0) note(pod, pod.node as string, { is: 'budget-preempted', blocks: true, budgets });
+    }
   }
 
   /** No kubelet ends a pod on an unreachable node. kubectl also waits for the pods that are Terminating already. */

@@ -15,7 +15,9 @@ export interface Rehearsed extends Pick<Played, 'evictions'> {
 }
 
 /** They depend on programs that the model does not play. */
-const NEVER_CERTAIN: readonly IncidentKind[] = [...PREEMPTIONS, 'minority', 'finalizer'];
+const NEVER_CERTAIN: readonly IncidentKind[] = [...PREEMPTIONS, 'budget-preempted', 'minority', 'finalizer'];
+/** A pod that preempts gets a node after all. */
+const CURED_BY_PREEMPTION: readonly IncidentKind[] = ['pending', 'budget-waits'];
 
 /** The likely, the worst and the best choices are always tried. */
 const FEWEST_RUNS = 3;
@@ -52,8 +54,10 @@ export function rehearse(
     }
     if (run === 0) evictions = played.evictions;
   }
+  const preempts = [...met.values()].some(({ incident }) => PREEMPTIONS.includes(incident.is));
+  const uncertain = preempts ? [...NEVER_CERTAIN, ...CURED_BY_PREEMPTION] : NEVER_CERTAIN;
   const incidents = [...met.values()].map(({ incident, runs: count }) => ({
-    isCertain: count === runs.length && !NEVER_CERTAIN.includes(incident.is),
+    isCertain: count === runs.length && !uncertain.includes(incident.is),
     ...incident,
   }));
   return { incidents, evictions };

@@ -217,8 +217,8 @@ export class Replacements {
     this.starting.delete(slot);
   }
 
-  /** Notes what keeps each that has not come, once nothing moves. */
-  report(): void {
+  /** Notes what keeps each that has not come, once nothing moves. Returns a pod of each workload that they may preempt. */
+  report(): PodState[] {
     const { note, draft, draining } = this.#run;
     const unplaced = this.#waitedForNode.splice(0);
     for (const [slot, obstacle] of [...this.waiting, ...this.starting]) {
@@ -230,8 +230,10 @@ export class Replacements {
       note(pod, replaces.node, { is: obstacle.is, detail, blocks: isPending && this.#run.plan.drainer !== 'kubectl' });
       if (isPending) unplaced.push(slot);
     }
-    for (const { pod, preemptor, is } of victimsOf(unplaced, draft, draining))
+    return victimsOf(unplaced, draft, draining).map(({ pod, preemptor, is }) => {
       note(pod, preemptor.replaces?.node as string, { is });
+      return pod;
+    });
   }
 
   #fittingNodes(pod: PodState): NodeState[] {

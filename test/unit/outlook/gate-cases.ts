@@ -130,6 +130,7 @@ export const GATE_CASES = [
   ['a displaced pod of higher priority', [web(1, {}, cores(2)), 'b'], { nodes: sized('2', '2'), beside: [[deployment({ name: 'vip', replicas: 1, pod: { priority: 9 }, container: cores(2) }), 'a']] }, 'outage preempted', 'can preempt'],
   ["that in the whole cluster's outlook", [web(2, {}, cores(1)), 'b b'], { ...VIP, drain: undefined }, 'outage preempted', 'can preempt its pods'],
   ['that with pods on two nodes', [web(2, {}, cores(1)), 'b c'], { ...VIP, drain: undefined }, 'lossy preempted', 'can preempt some of its pods'],
+  ['that with a pod on the drained node too', [web(3, {}, cores(1)), 'a b c'], { ...VIP, nodes: sized('4', '3', '2') }, 'stuck preempted', 'under the budget web'],
   ['that with room for it', [web(2, {}, cores(1)), 'b b'], { ...VIP, nodes: sized('3', '3', '3'), drain: undefined }, 'safe', ''],
   ['a pod that no node can take, under cluster-autoscaler', [web(1, { nodeSelector: { 'kubernetes.io/hostname': 'a' } }), 'a'], by('cluster-autoscaler'), 'stuck nowhere-to-go', 'will leave its node in place'],
   ['a StatefulSet that is one pod short already', [web(3, {}, {}, statefulSet), 'a b'], {}, 'outage quorum', '1 of its 3'],
