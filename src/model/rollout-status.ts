@@ -79,7 +79,7 @@ function podProgress({ total, updated, available }: PodCounts, desired: number, 
 
 /** When the controller gave up on the rollout, if it has. */
 function missedDeadline({ conditions }: Status): string | undefined {
-  const found = Array.isArray(conditions) && conditions.find(({ reason }) => reason === 'ProgressDeadlineExceeded');
+  const found = Array.isArray(conditions) && conditions.find((each) => each?.reason === 'ProgressDeadlineExceeded');
   return found ? String(found.lastUpdateTime) : undefined;
 }
 

@@ -1,4 +1,5 @@
 /** Checks the shape of what the rules read and edit. Nothing has yet: the API server validates after mutation. */
+import { MAX_NESTING } from './bounded-json.ts';
 import { isObject, type Path } from './json.ts';
 
 /** A workload that is not shaped as its kind requires. The message names the place, and quotes no value. */
@@ -79,6 +80,17 @@ export function checkMetadata(value: unknown): void {
 
 export function checkSelector(value: unknown, path: Path): void {
   enforce(selector, value, path);
+}
+
+/**
+ * A custom kind's schema may keep any JSON in any field. Reading a field as text or as a number throws only for a map
+ * with its own `toString`, or for nesting that overflows the stack. So those are refused here, and not at each reader.
+ */
+export function checkConvertible(value: unknown, depth = 0): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth > MAX_NESTING) throw new MalformedObjectError(`it is nested more than ${MAX_NESTING} deep`);
+  if (Object.hasOwn(value, 'toString')) throw new MalformedObjectError('a map in it has the key toString');
+  for (const child of Object.values(value)) checkConvertible(child, depth + 1);
 }
 
 /** Each step of the path is a map, as far as the path exists. */

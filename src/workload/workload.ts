@@ -2,7 +2,7 @@
 import { deepEqual, getIn, isEmpty, isObject, setIn } from './json.ts';
 import { isValidated, type Kind, type SurgeValues } from './kinds.ts';
 import { checkTemplate, type PodTemplate } from './pod.ts';
-import { checkMetadata, checkSections, checkSelector } from './shape.ts';
+import { checkConvertible, checkMetadata, checkSections, checkSelector } from './shape.ts';
 import type { IntOrPercent, KubeObject, LabelSelector, OwnerReference } from './types.ts';
 
 /** The parts of a workload that steadyroll edits. Only a change to the template restarts pods. */
@@ -19,6 +19,8 @@ export interface Workload extends Editable {
 
 /** Undefined for a custom resource that has no template of its own. */
 export function readWorkload(object: KubeObject, kind: Kind): Workload | undefined {
+  // The API server validates the metadata of every kind.
+  if (!isValidated(kind)) checkConvertible({ ...object, metadata: undefined });
   const template = getIn(object, kind.template);
   const containers = getIn(template, ['spec', 'containers']);
   if (!isValidated(kind) && (containers == null || (Array.isArray(containers) && containers.length === 0)))

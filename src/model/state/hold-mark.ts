@@ -27,6 +27,9 @@ const REVISION_LABEL = DEPLOYMENT.revisionLabel as string;
 /** Its time is up, and its client is gone. */
 const OVER: Hold = { since: 0, asked: 0, needs: 1 };
 
+/** A tenant can write any JSON in a mark, and not all of it can be made a string. */
+const millisecondsOf = (time: unknown): number => (typeof time === 'string' && Date.parse(time)) || 0;
+
 /** By the prefix that a ReplicaSet gives its pods' names, which is all that still shows it once a pod is detached. */
 export function originOf(pod: KubeObject): (Owner & { readonly replicaSet: string }) | undefined {
   const [, replicaSet, name, revision] = /^((.+)-([^-]+))-$/.exec(pod.metadata?.generateName ?? '') ?? [];
@@ -46,7 +49,7 @@ export function holdOn(pod: KubeObject): Hold | undefined {
   if (!owns(ours, annotationPath(HOLD_ANNOTATION)) || !pod.metadata?.labels?.[HELD_LABEL]) return OVER;
   const { v, since, asked = since, needs } = parseEmbeddedJson(pod.metadata.annotations?.[HOLD_ANNOTATION] ?? '') ?? {};
   if (v !== HOLD_VERSION || typeof needs !== 'number') return OVER;
-  return { since: Date.parse(String(since)) || 0, asked: Date.parse(String(asked)) || 0, needs };
+  return { since: millisecondsOf(since), asked: millisecondsOf(asked), needs };
 }
 
 /** managedFields keeps these times, with no mark to clean up. */
@@ -59,7 +62,7 @@ export interface HandBackTimes {
 
 export function handBackTimesOf(pod: KubeObject): HandBackTimes {
   const timeOf = (name: string): number =>
-    Date.parse(String(managersOf(pod).find(({ manager }) => manager === name)?.time)) || 0;
+    millisecondsOf(managersOf(pod).find(({ manager }) => manager === name)?.time);
   const refusedAt = timeOf(REFUSED_FIELD_MANAGER);
   return {
     handedBackAt: Math.max(timeOf(GUARD_FIELD_MANAGER), refusedAt) || undefined,

@@ -43,6 +43,8 @@ it.each([
   ['of another version', marked(MARK.replace('"v":1', '"v":2')), OVER],
   ['with no count', marked(MARK.replace('"needs":2', '"needs":"2"')), OVER],
   ['with no times', marked('{"v":1,"needs":2}'), { ...OVER, needs: 2 }],
+  ['with a map for a time', marked('{"v":1,"needs":2,"since":{"toString":0}}'), { ...OVER, needs: 2 }],
+  ['with text that is no time', marked('{"v":1,"needs":2,"since":"soon"}'), { ...OVER, needs: 2 }],
   ['whose managedFields were cleared', { managedFields: [] }, OVER],
   ['that is not there, on an orphan with no managedFields', { managedFields: [], ownerReferences: [], labels: {}, annotations: {} }, undefined],
   ['made by someone else', { managedFields: [writerOfMark('kubectl-edit')] }, undefined],

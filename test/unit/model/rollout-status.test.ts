@@ -85,3 +85,8 @@ it('reads Recreate, and takes a partition that is no number for none', () => {
   const spec = { strategy: { type: 'Recreate', partition: 'half' } };
   expect(paceOf({ spec }, cloneSet)).toMatchObject({ strategy: 'Recreate', partition: 0 });
 });
+
+it('passes over a condition that is null', () => {
+  const status = { observedGeneration: 1, phase: 'Healthy', conditions: [null] };
+  expect(rolloutStatusOf({ status }, kindNamed('Rollout')).state).toBe('done');
+});
