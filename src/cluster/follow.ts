@@ -32,6 +32,15 @@ export interface Followed<Kept> extends Troubles {
   /** Where it stays. Keys are `NAME`, or `NAMESPACE/NAME`. */
   readonly kept?: Map<string, Kept>;
   readonly onChange?: (before: Kept | undefined, after: Kept | undefined, key: string) => void;
+  /**
+   * The keys of the objects for which `keep` or `onChange` has thrown, until a later version is read or they are gone.
+   * The collection is current without them, and what is kept of them is old or missing.
+   */
+  readonly unreadable?: Set<string>;
+  /** `isNew` unless its last version was unreadable too. */
+  readonly onUnreadable?: (key: string, problem: string, isNew: boolean) => void;
+  /** It has left `unreadable`. */
+  readonly onReadable?: (key: string) => void;
   /** Called whenever the collection is known to be current. */
   readonly onCurrent?: (kept: ReadonlyMap<string, Kept>) => void;
 }
@@ -69,7 +78,7 @@ export async function repeat(
 
 /** Never rejects. */
 export function follow<Kept>(client: ClusterClient, signal: AbortSignal, followed: Followed<Kept>): Promise<void> {
-  const { kept = new Map<string, Kept>(), isWanted = () => true, onCurrent } = followed;
+  const { kept = new Map<string, Kept>(), unreadable = new Set<string>(), isWanted = () => true, onCurrent } = followed;
   return repeat(signal, FIRST_RETRY_MILLISECONDS, followed, async (works) => {
     if (!isWanted()) return;
     await followed.beforeList?.();
@@ -77,7 +86,7 @@ export function follow<Kept>(client: ClusterClient, signal: AbortSignal, followe
       works();
       onCurrent?.(kept);
     };
-    await listAndWatch(client, signal, { ...followed, kept, isWanted }, report);
+    await listAndWatch(client, signal, { ...followed, kept, unreadable, isWanted }, report);
   });
 }
 
@@ -87,23 +96,40 @@ const keyOf = ({ metadata }: KubeObject): string => [metadata?.namespace, metada
 async function listAndWatch<Kept>(
   client: ClusterClient,
   signal: AbortSignal,
-  followed: Followed<Kept> & Required<Pick<Followed<Kept>, 'kept' | 'isWanted'>>,
+  followed: Followed<Kept> & Required<Pick<Followed<Kept>, 'kept' | 'unreadable' | 'isWanted'>>,
   report: () => void,
 ): Promise<void> {
-  const { path, query, metadataOnly, watchSeconds, keep, kept, onChange } = followed;
+  const { path, query, metadataOnly, watchSeconds, keep, kept, unreadable, onChange } = followed;
 
   /** Returns whether it differs: a quota's status, for one, changes with every pod. */
-  function put(key: string, object: KubeObject | undefined): boolean {
+  function store(key: string, object: KubeObject | undefined): boolean {
     const before = kept.get(key);
     const after = object && keep(object, before);
-    if (deepEqual(before, after)) return false;
+    // `onChange` may not have finished for the digest that is kept.
+    const isUntold = after !== undefined && unreadable.has(key);
+    if (!isUntold && deepEqual(before, after)) return false;
     if (after === undefined) kept.delete(key);
     else kept.set(key, after);
     onChange?.(before, after, key);
     return true;
   }
 
-  const unlisted = new Set(kept.keys());
+  /** A throw would fail every list, so that one tenant's object hid the whole cluster. */
+  function put(key: string, object: KubeObject | undefined): boolean {
+    let differs = true;
+    try {
+      differs = store(key, object);
+    } catch (error) {
+      const isNew = !unreadable.has(key);
+      unreadable.add(key);
+      followed.onUnreadable?.(key, (error as Error).message, isNew);
+      if (object) return differs;
+    }
+    if (unreadable.delete(key)) followed.onReadable?.(key);
+    return differs;
+  }
+
+  const unlisted = new Set([...kept.keys(), ...unreadable]);
   let resourceVersion: string | undefined;
   const listing = { ...(metadataOnly && { accept: METADATA_LIST }), query, ...SMALL_PAGES, signal };
   for await (const page of client.pages(path, listing)) {

@@ -88,11 +88,16 @@ export class LiveFacts implements FactSource {
       }),
     );
     poll('schemas', () => this.#readSchemas());
+    const onUnreadable = (key: string, problem: string, isNew: boolean): void => {
+      options.onError();
+      if (isNew) options.log.warn({ key, problem }, 'cannot read this quota or namespace, and goes on without it');
+    };
     void follow(client, signal, {
       ...this.#troubles('resourcequotas'),
       path: pathOf(QUOTAS),
       watchSeconds: options.intervalSeconds,
       keep: placedQuota,
+      onUnreadable,
       onCurrent: (kept) => this.#take('resourcequotas', { quotas: quotasByNamespace(kept.values()) }),
     });
     void follow(client, signal, {
@@ -102,6 +107,7 @@ export class LiveFacts implements FactSource {
       isWanted: options.usesNamespaceLabels,
       metadataOnly: true,
       keep: labelsOf,
+      onUnreadable,
       onCurrent: (kept) => {
         if (!this.#watchedLabels) options.log.info({ namespaces: kept.size }, 'following namespace labels');
         this.#watchedLabels = kept;

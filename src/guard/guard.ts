@@ -61,7 +61,7 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
     excluded,
     signal,
     log,
-    onError: () => metrics.failed('watch'),
+    onError: (reason) => metrics.failed(reason),
     onNode: (name) => outlooks.takeNode(name),
     onPod: (before, after) => {
       outlooks.takePod(before, after);
@@ -80,6 +80,10 @@ export async function guard(options: GuardOptions, log: Logger): Promise<void> {
     onProblem: (problem, isNew) => {
       metrics.failed('watch');
       if (isNew) log.warn({ problem }, 'cannot read an object that outlooks depend on, so they are not updated');
+    },
+    onUnreadable: (key, problem, isNew) => {
+      metrics.failed('internal');
+      if (isNew) log.warn({ key, problem }, 'cannot read this object, so the outlooks that depend on it are unknown');
     },
   });
   let hasFacts = false;

@@ -29,7 +29,7 @@ export interface InventoryOptions {
   readonly excluded: readonly string[];
   readonly signal: AbortSignal;
   readonly log: Pick<Logger, 'info' | 'warn'>;
-  readonly onError: () => void;
+  readonly onError: (reason: 'watch' | 'internal') => void;
   readonly onPod: (before: FollowedPod | undefined, after: FollowedPod | undefined) => void;
   readonly onNode: (name: string) => void;
 }
@@ -56,6 +56,9 @@ export class Inventory {
   readonly #options: InventoryOptions;
   readonly #packer = new Packer();
   readonly #missing = new Set<string>();
+  /** By namespace, its objects that could not be read, as `RESOURCE KEY`. */
+  readonly #unreadable = new Map<string, Set<string>>();
+  readonly #unreadableNodes = new Set<string>();
   readonly #namespaces = this.state.namespaceLabels;
   readonly #quotas = new Map<string, ReturnType<typeof placedQuota>>();
   /** The keys of workloads, and the names of namespaces, since the last call of `takeChanges`. */
@@ -86,6 +89,7 @@ export class Inventory {
     this.#follow(NODES, {
       keep: nodeStateOf,
       kept: this.state.nodes,
+      unreadable: this.#unreadableNodes,
       onChange: (_before, _after, name) => {
         onFactChange();
         options.onNode(name);
@@ -124,8 +128,17 @@ export class Inventory {
     return this.#missing.size === 0 && Date.now() >= this.#caughtUpAt;
   }
 
-  /** Undefined for a namespace that has not opted in. */
+  /** False where one of them is on a node that could not be read. */
+  knowsNodesOf(pods: readonly PodState[]): boolean {
+    return !pods.some(({ node = '' }) => this.#unreadableNodes.has(node));
+  }
+
+  /**
+   * Undefined for a namespace that has not opted in. Also for one with an object that could not be read: which workload
+   * that concerns is unknown too, so all of them are left alone.
+   */
   modeOf(namespace: string): Mode | undefined {
+    if (this.#unreadable.has(namespace)) return undefined;
     const label = this.#namespaces.get(namespace)?.[MODE_LABEL];
     return this.excludes(namespace) ? undefined : MODES.find((mode) => mode === label);
   }
@@ -203,9 +216,20 @@ export class Inventory {
     this.#options.onPod(before, after);
   }
 
+  #noteReadable(address: Address, key: string, isReadable: boolean): void {
+    if (address === NODES) return;
+    // A namespace's own key is its name.
+    const [namespace = ''] = key.split('/');
+    const objects = this.#unreadable.get(namespace) ?? new Set<string>();
+    objects[isReadable ? 'delete' : 'add'](`${address.resource} ${key}`);
+    if (objects.size > 0) this.#unreadable.set(namespace, objects);
+    else this.#unreadable.delete(namespace);
+    this.#changed.namespaces.add(namespace);
+  }
+
   #follow<Kept>(
     address: Address,
-    followed: Pick<Followed<Kept>, 'metadataOnly' | 'keep' | 'kept' | 'onChange' | 'beforeList'>,
+    followed: Pick<Followed<Kept>, 'metadataOnly' | 'keep' | 'kept' | 'unreadable' | 'onChange' | 'beforeList'>,
   ): void {
     const { client, signal, log, onError } = this.#options;
     const { resource } = address;
@@ -225,10 +249,20 @@ export class Inventory {
       },
       onProblem: (problem, isNew) => {
         this.#missing.add(resource);
-        onError();
+        onError('watch');
         if (isNew)
           log.warn({ resource, problem }, 'cannot watch this resource: the guard takes no action until it can');
       },
+      onUnreadable: (key, problem, isNew) => {
+        this.#noteReadable(address, key, false);
+        onError('internal');
+        if (isNew)
+          log.warn(
+            { resource, key, problem },
+            'cannot read this object: the guard leaves the workloads of its namespace or node alone',
+          );
+      },
+      onReadable: (key) => this.#noteReadable(address, key, true),
       onRecovered: () => log.info({ resource }, 'watching this resource again'),
     });
   }

@@ -111,6 +111,7 @@ export class Loop {
     if (!inventory.isCaughtUp()) return void this.#dueAt.set(key, 0);
     const { workload, events = NO_EVENTS } = memory;
     const [pods, now] = [inventory.state.podsOf(key), Date.now()];
+    if (!inventory.knowsNodesOf(pods)) return void this.#dueAt.set(key, now + RECHECK_MILLISECONDS);
     const progress = trackProgress(memory.progress, workload, pods, now);
     memory.progress = progress;
     const whyNoOrder = this.#whyNoOrder(memory, now);

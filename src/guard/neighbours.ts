@@ -2,7 +2,7 @@
 import { readHasClusterAutoscaler, readHasKarpenter } from '../cluster/autoscalers.ts';
 import type { ClusterClient } from '../cluster/client.ts';
 import { isServed, pathOf } from '../cluster/discovery.ts';
-import { follow, repeat, type Troubles } from '../cluster/follow.ts';
+import { type Followed, follow, repeat, type Troubles } from '../cluster/follow.ts';
 import { findInstallation } from '../cluster/installation.ts';
 import type { ClusterState } from '../model/state/cluster.ts';
 import {
@@ -18,15 +18,20 @@ export interface NeighbourChange {
   readonly resource: NeighbourResource;
   /** Empty for what is cluster-wide. */
   readonly namespace: string;
-  /** As it was and as it is, where it existed. */
+  /** As it was and as it is, where it existed. Empty where it could not be read. */
   readonly versions: readonly Neighbour<NeighbourResource>[];
 }
 
-export interface NeighbourOptions extends Troubles {
+export interface NeighbourOptions extends Troubles, Pick<Followed<unknown>, 'onUnreadable'> {
   readonly client: ClusterClient;
   readonly signal: AbortSignal;
   readonly state: ClusterState;
   readonly onChange: (change: NeighbourChange) => void;
+}
+
+function placeOf(key: string): { name: string; namespace: string } {
+  const [name = '', namespace = ''] = key.split('/').reverse();
+  return { name, namespace };
 }
 
 /** Returns a function that says whether all of them are current. */
@@ -41,17 +46,31 @@ export function followNeighbours(options: NeighbourOptions): () => boolean {
       return new Promise(() => {});
     }
     const isOurs = resource === 'mutatingwebhookconfigurations';
+    const unreadable = new Set<string>();
+    /** An object that cannot be read leaves the outlook as blind there as a list that is denied. */
+    function noteReadable(key: string): void {
+      const { namespace } = placeOf(key);
+      if ([...unreadable].some((other) => placeOf(other).namespace === namespace)) state.deny(resource, namespace);
+      else state.allow(resource, namespace);
+      onChange({ resource, namespace, versions: [] });
+    }
     await follow(client, signal, {
       path: pathOf({ apiVersion, resource }),
       watchSeconds: WATCH_SECONDS,
       // Our own configuration says whether evictions come to us, which no digest of it keeps.
       keep: (object) => ({ value: neighbourOf(resource, object), version: isOurs && object.metadata?.generation }),
       onChange: (before, after, key) => {
-        const [name = '', namespace = ''] = key.split('/').reverse();
+        const { name, namespace } = placeOf(key);
         state.set(resource, namespace, name, after?.value);
         onChange({ resource, namespace, versions: [before, after].flatMap((each) => (each ? [each.value] : [])) });
         if (isOurs) changes++;
       },
+      unreadable,
+      onUnreadable: (key, problem, isNew) => {
+        if (isNew) noteReadable(key);
+        options.onUnreadable?.(`${resource} ${key}`, problem, isNew);
+      },
+      onReadable: noteReadable,
       onCurrent: () => missing.delete(resource),
       onProblem: (problem, isNew) => {
         missing.add(resource);

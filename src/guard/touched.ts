@@ -21,7 +21,9 @@ export function touchedBy(changes: readonly NeighbourChange[], state: ClusterSta
     const selectors = versions.flatMap((version) => ('selector' in version ? [version.selector] : []));
     const targets = versions.flatMap((version) => ('target' in version ? `${namespace}/${version.target}` : []));
     // A claim, a quota or an Ingress does not name the workloads that it bears on.
-    if (selectors.length + targets.length < versions.length || selectors.length > MAX_SELECTORS) {
+    const isUnnamed = selectors.length + targets.length < versions.length;
+    const isUnread = inNamespace.some((change) => change.versions.length === 0);
+    if (isUnnamed || isUnread || selectors.length > MAX_SELECTORS) {
       touched.namespaces.add(namespace);
       continue;
     }

@@ -160,6 +160,11 @@ export class ClusterState {
     this.#denied.add(`${resource}/${namespace}`).add(`${resource}/*`);
   }
 
+  /** Takes back a denial in that namespace. Whether one was ever made still shows under `*`. */
+  allow(resource: NeighbourResource, namespace: string): void {
+    this.#denied.delete(`${resource}/${namespace}`);
+  }
+
   /** The namespace `*` asks whether it is denied anywhere. */
   isDenied(resource: Readable, namespace: string): boolean {
     return this.#denied.has(`${resource}/${namespace}`) || this.#denied.has(`${resource}/`);

@@ -27,3 +27,8 @@ it.each([
 it('touches nothing in another namespace', () => {
   expect(touchedBy([{ namespace: 'other', versions: [selecting('web')] }], state).workloads).toEqual([]);
 });
+
+it('touches the whole namespace of a neighbour that could not be read', () => {
+  const change = { resource: 'services', namespace: 'shop', versions: [] };
+  expect(touchedBy([change], new ClusterState()).namespaces).toEqual(new Set(['shop']));
+});

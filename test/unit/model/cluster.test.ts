@@ -47,6 +47,13 @@ it.each([
   expect([state.isDenied('pods', asked), state.isDenied('services', asked)]).toEqual([expected, false]);
 });
 
+it('takes back a denial in one namespace alone', () => {
+  const state = new ClusterState();
+  for (const namespace of ['shop', 'bank']) state.deny('services', namespace);
+  state.allow('services', 'shop');
+  expect(['shop', 'bank'].map((namespace) => state.isDenied('services', namespace))).toEqual([false, true]);
+});
+
 const status = (expectedPods, currentHealthy, desiredHealthy, disruptionsAllowed) => ({
   expectedPods,
   currentHealthy,
