@@ -1,6 +1,6 @@
 /** What the chart does for holds: the upgrade, the fenced rights, and leaving. The cases run in order. */
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { detachment, handBack } from '../../src/model/state/hold-mark.ts';
+import { detachment, handBack, holdOn } from '../../src/model/state/hold-mark.ts';
 import { HELD_LABEL, HOLD_ANNOTATION } from '../../src/workload/names.ts';
 import type { ApiClient } from '../support/api-client.ts';
 import { DrainCluster, EVICTED, GUARD, OWN_NAMESPACE, type Pool, podPath } from '../support/chart-drains.ts';
@@ -34,6 +34,13 @@ describeWith(['control-plane', 'helm4', 'node24', 'releases'], 'the chart, with 
     source: { component },
     involvedObject: { kind: 'Deployment', namespace, name: 'web' },
   });
+
+  async function clearManagers(pod) {
+    const options = { contentType: 'application/merge-patch+json' };
+    const { body } = await plane.api.request('PATCH', podPath(pod), { metadata: { managedFields: [{}] } }, options);
+    expect(body.metadata).not.toHaveProperty('managedFields');
+    return body;
+  }
 
   async function accountOf(name) {
     const api = plane.clientFor(await plane.serviceAccountToken(OWN_NAMESPACE, name));
@@ -186,6 +193,35 @@ describeWith(['control-plane', 'helm4', 'node24', 'releases'], 'the chart, with 
     await plane.api.patch(podPath(unheld), costing(null));
   });
 
+  test("without managedFields, the guard's token hands back just the pods that it takes for held", async () => {
+    const { namespace, before } = await cluster.pool();
+    const owned = (apiVersion, kind) => [{ apiVersion, kind, name: 'web', uid: before.metadata.uid, controller: true }];
+    const byDeployment = owned('apps/v1', 'Deployment');
+    const held = { [HELD_LABEL]: 'true' };
+    const spec = { containers: [{ name: 'app', image: 'example.com/app:1' }], nodeSelector: { absent: 'label' } };
+    for (const [metadata, isCleared, isHeld] of [
+      [{ labels: held, ownerReferences: byDeployment }, true, true],
+      [{ labels: held }, true, true],
+      [{ labels: held, ownerReferences: byDeployment }, false, false],
+      [{ ownerReferences: byDeployment }, true, false],
+      [{}, true, false],
+      [{ labels: { ...held, [REVISION]: '5f' } }, true, false],
+      [{ labels: held, ownerReferences: owned('example.com/v1', 'Deployment') }, true, false],
+    ]) {
+      const named = { namespace, generateName: 'web-5f-', ...metadata };
+      const made = await plane.api.create({ apiVersion: 'v1', kind: 'Pod', metadata: named, spec });
+      const pod = isCleared ? await clearManagers(made) : made;
+      // The scheduler may have written its status since.
+      const patch = handBack({ metadata: { ...pod.metadata, resourceVersion: undefined } }, undefined);
+      const what = JSON.stringify([metadata, isCleared]);
+      expect(await tryPatch(pod, patch, asGuard), what).toMatchObject(
+        isHeld ? { status: 200 } : fenced('has detached'),
+      );
+      expect(holdOn(pod) !== undefined, what).toBe(isHeld);
+      await plane.api.delete(pod);
+    }
+  });
+
   test('switched off with the guard, it leaves no detached pod, entry, right or fence', async () => {
     const { pool } = await cluster.midHold();
     await runHook(cluster.upgrade({ ...holding({ holdSeconds: 0 }), guard: { enabled: false } }), pool);
@@ -206,10 +242,11 @@ describeWith(['control-plane', 'helm4', 'node24', 'releases'], 'the chart, with 
     expect(await pool.evict()).toMatchObject({ status: 201, warnings: [expect.stringContaining('would start')] });
   });
 
-  test('an uninstall leaves no detached pod', async () => {
+  test('an uninstall leaves no detached pod, even one whose managedFields were cleared', async () => {
     await cluster.upgrade({ dryRun: false });
     await admissionSettled(plane);
     const { pool } = await cluster.midHold();
+    await clearManagers(pool.originals[0]);
     await runHook(plane.helm(4, ['uninstall', 'steadyroll', '-n', OWN_NAMESPACE]), pool);
   });
 });

@@ -11,7 +11,7 @@ import {
 } from '../../workload/names.ts';
 import type { KubeObject, OwnerReference } from '../../workload/types.ts';
 import { controllerOf } from '../../workload/workload.ts';
-import type { Owner } from '../owner.ts';
+import { kindOf, type Owner } from '../owner.ts';
 
 /** Times are in milliseconds. */
 export interface Hold {
@@ -36,12 +36,15 @@ export function originOf(pod: KubeObject): (Owner & { readonly replicaSet: strin
   return replicaSet && name ? { kind: DEPLOYMENT.kind, name, revision, replicaSet } : undefined;
 }
 
-/** Undefined unless we detached the pod. Its Deployment may have been deleted with orphans since. */
+/**
+ * Undefined unless we detached the pod. Its Deployment may have been deleted with orphans since.
+ * The chart's hand-back fence has to accept every pod that has a hold.
+ */
 export function holdOn(pod: KubeObject): Hold | undefined {
   const ours = managersOf(pod).find(({ manager }) => manager === OWN_FIELD_MANAGER);
   const controller = controllerOf(pod);
   // An orphan that has its revision is one that a ReplicaSet would adopt, whatever we did to it in the past.
-  const isDetached = controller ? controller.kind === DEPLOYMENT.kind : !pod.metadata?.labels?.[REVISION_LABEL];
+  const isDetached = controller ? kindOf(controller, [DEPLOYMENT]) : !pod.metadata?.labels?.[REVISION_LABEL];
   if (!isDetached || !originOf(pod)) return undefined;
   // With its managedFields cleared, only the label shows that it was held.
   if (!ours) return managersOf(pod).length === 0 && pod.metadata?.labels?.[HELD_LABEL] ? OVER : undefined;

@@ -48,6 +48,7 @@ it.each([
   ['whose managedFields were cleared', { managedFields: [] }, OVER],
   ['that is not there, on an orphan with no managedFields', { managedFields: [], ownerReferences: [], labels: {}, annotations: {} }, undefined],
   ['made by someone else', { managedFields: [writerOfMark('kubectl-edit')] }, undefined],
+  ["under another group's Deployment", { ownerReferences: controlledBy('Deployment', 'my-web', 'example.com/v1') }, undefined],
   ['inherited from a template', { ownerReferences: REPLICA_SET }, undefined],
   ['on an orphan that a ReplicaSet would adopt', { ownerReferences: [], labels: { 'pod-template-hash': '5f' } }, undefined],
   ['on a pod that no ReplicaSet named', { generateName: undefined }, undefined],

@@ -65,10 +65,14 @@ account: {{ .account }}
   - [metadata, annotations, {{ $marks.surplus.annotation }}]
 validations:
   {{- /* Its marks may have been removed, or its Deployment deleted with orphans. The webhook is then still among its managers. */}}
+  {{- /* With its managedFields cleared, only the label shows it. `holdOn` in the program goes by the same signs. */}}
   - expression: >-
       ({{ $marksSurplus }}) ||
       variables.before.all(before, before.apiVersion == "apps/v1" && before.kind == "Deployment") &&
-      dyn(oldObject).metadata.?managedFields.orValue([]).exists(entry, entry.?manager.orValue("") == {{ quote $marks.component }})
+      (dyn(oldObject).metadata.?managedFields.orValue([]).exists(entry, entry.?manager.orValue("") == {{ quote $marks.component }}) ||
+      size(dyn(oldObject).metadata.?managedFields.orValue([])) == 0 &&
+      oldObject.metadata.?labels[?{{ quote $marks.label }}].orValue("") != "" &&
+      (size(variables.before) > 0 || oldObject.metadata.?labels[?{{ quote $marks.revisionLabel }}].orValue("") == ""))
     message: {{ .account }} may change only a pod that the webhook has detached
     reason: Forbidden
   - expression: >-
