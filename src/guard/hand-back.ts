@@ -71,8 +71,10 @@ async function handPodBack(
     await client.patch(path, handBack(pod, replicaSet), fieldManager);
     return true;
   } catch (error) {
-    // The replacement stays after all, and must not be the first to go in a later scale down.
-    await setCost(null);
+    // Another guard may have handed it back, or this write may have landed. The cost is then still needed.
+    const current = await client.request(path).catch(absentOn(404));
+    // Otherwise the replacement stays after all, and must not be the first to go in a later scale down.
+    if (!current || holdOn(current)) await setCost(null);
     return absentOn(404)(error) ?? false;
   }
 }

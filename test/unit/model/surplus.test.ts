@@ -31,6 +31,7 @@ it.each([
   ['the unready one of two replacements', [pod('other', 4, { ready: 'False' }), NEW], HELD, 2, ['other']],
   ['none where one is marked already', [pod('marked', 4, { cost: '-2147483647' }), NEW], HELD, 2, []],
   ['no pod whose owner gave it a cost', [pod('new', 5, { cost: '7' }), OLD], HELD, 2, []],
+  ['no old pod, where the returning one is back already', [HELD, NEW, OLD], HELD, 2, ['new']],
   ['never the returning pod', [OLD], pod('held', 3), 1, []],
 ])('marks %s', (_what, siblings, returning, replicas, names) => {
   expect(surplusAmong(siblings, returning, replicas)).toEqual(names);
