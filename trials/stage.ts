@@ -23,6 +23,8 @@ export interface StageOptions {
   readonly controllers?: readonly string[];
   /** Whether the webhook is called for evictions. */
   readonly evictions?: boolean;
+  /** How many guards run side by side. One by default. */
+  readonly guards?: number;
 }
 
 /** `ours` is in a namespace that has opted in. */
@@ -53,14 +55,15 @@ export async function startStage(options: StageOptions, program = PROGRAM): Prom
   });
   try {
     const policy = policyText({ defaults: options.defaults, overrides: options.overrides });
-    const newGuard = (): Promise<Guard> => startGuard(plane, { policy, program });
+    const newGuards = (): Promise<Guard[]> =>
+      Promise.all(Array.from({ length: options.guards ?? 1 }, () => startGuard(plane, { policy, program })));
     // It fails open, as in the chart.
     const registration = { failurePolicy: 'Ignore', evictions: options.evictions ?? false } as const;
-    const [webhook, guard] = await Promise.all([
+    const [webhook, guards] = await Promise.all([
       installWebhook(plane, { policy, program, ...registration }),
-      newGuard(),
+      newGuards(),
     ]);
-    const stage = new Stage(plane, webhook, guard, newGuard);
+    const stage = new Stage(plane, webhook, guards, newGuards);
     await stage.start();
     return stage;
   } catch (error) {
@@ -72,8 +75,8 @@ export async function startStage(options: StageOptions, program = PROGRAM): Prom
 export class Stage {
   readonly plane: ControlPlane;
   readonly #webhook: Webhook;
-  #guard: Guard;
-  readonly #newGuard: () => Promise<Guard>;
+  #guards: Guard[];
+  readonly #newGuards: () => Promise<Guard[]>;
   readonly #heartbeat: Heartbeat;
   readonly #sides = new Map<string, Side>();
   readonly #stopped = new AbortController();
@@ -83,11 +86,11 @@ export class Stage {
   #failure: unknown;
   #opened = 0;
 
-  constructor(plane: ControlPlane, webhook: Webhook, guard: Guard, newGuard: () => Promise<Guard>) {
+  constructor(plane: ControlPlane, webhook: Webhook, guards: Guard[], newGuards: () => Promise<Guard[]>) {
     this.plane = plane;
     this.#webhook = webhook;
-    this.#guard = guard;
-    this.#newGuard = newGuard;
+    this.#guards = guards;
+    this.#newGuards = newGuards;
     this.#heartbeat = new Heartbeat(plane.api);
   }
 
@@ -108,7 +111,8 @@ export class Stage {
   /** Ends with the beat that is under way. It throws once the stage cannot be trusted. */
   async nextBeat(): Promise<void> {
     if (this.#failure) throw this.#failure;
-    const death = this.#restart ? undefined : (this.#guard.daemon.whyDead() ?? this.#webhook.daemon.whyDead());
+    const running = this.#restart ? [] : [...this.#guards, this.#webhook];
+    const death = running.map(({ daemon }) => daemon.whyDead()).find(Boolean);
     if (death) throw new Error(death);
     await this.#beat;
   }
@@ -152,14 +156,14 @@ export class Stage {
     return sent.finally(() => this.#writes.delete(sent));
   }
 
-  /** Kills it, and starts it again. */
+  /** Kills every replica of it, and starts them again. */
   async restart(program: 'guard' | 'webhook'): Promise<void> {
     while (this.#restart) await this.#restart;
     this.#restart = Promise.allSettled(this.#writes)
       .then(async () => {
         if (program === 'webhook') return this.#webhook.restart();
-        await this.#guard.daemon.stop();
-        this.#guard = await this.#newGuard();
+        await Promise.all(this.#guards.map(({ daemon }) => daemon.stop()));
+        this.#guards = await this.#newGuards();
       })
       .finally(() => {
         this.#restart = undefined;

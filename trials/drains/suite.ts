@@ -14,6 +14,8 @@ function stageWith(eviction: object): StageOptions {
       { match: { namespaceLabels: { matchLabels: NO_HOLDS } }, eviction: { holdSeconds: 0 } },
     ],
     evictions: true,
+    // As in the chart, so that both try each hand-back.
+    guards: 2,
   };
 }
 
