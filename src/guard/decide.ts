@@ -38,7 +38,7 @@ export function decide(state: GuardState, now: number): Action[] {
   const { roll, surge } = workload;
   const known = surge.order && 'rejecting' in surge.order ? surge.order.rejecting : undefined;
   const mayLoop = roll.behavesLike === 'DaemonSet' && (roll.maxSurge > 0 || surge.isOurs);
-  const rejecting = mayLoop ? rejectingNodes(pods, nodes, known ?? []) : [];
+  const rejecting = mayLoop ? rejectingNodes(pods, nodes, known ?? [], workload.daemonNodes) : [];
   if (rejecting.length > 0) return endRejectionLoop(state, rejecting.slice(0, MAX_REJECTING_NODES));
 
   const isOver = roll.isObserved && !roll.isPaused && !isUnderWay(roll, pods);

@@ -3,6 +3,7 @@ import type { Involved } from '../cluster/notices.ts';
 import { decide } from '../engine/decide.ts';
 import type { Decision, DecisionRequest } from '../engine/decision.ts';
 import { type MovableSurge, movableSurge } from '../engine/guard-order.ts';
+import { type DaemonNodes, daemonNodesOf } from '../model/daemon-nodes.ts';
 import { type Roll, rollOf } from '../model/roll.ts';
 import type { GuardSettings } from '../policy/settings.ts';
 import type { Kind } from '../workload/kinds.ts';
@@ -19,6 +20,8 @@ export interface GuardedWorkload extends Involved {
   readonly settings: GuardSettings;
   readonly roll: Roll;
   readonly surge: MovableSurge;
+  /** Of a DaemonSet. Where it is absent, any node may get a pod. */
+  readonly daemonNodes?: DaemonNodes | undefined;
 }
 
 const NO_SURGE: MovableSurge = { revision: '', isOurs: false, order: undefined, isOrderMissed: false };
@@ -39,6 +42,7 @@ export function digestWorkload(
       values: stateOf(decision),
       settings,
       surge: workload ? movableSurge(workload, policy) : NO_SURGE,
+      daemonNodes: workload && kind.behavesLike === 'DaemonSet' ? daemonNodesOf(workload.template.spec) : undefined,
     };
   } catch (error) {
     if (!(error instanceof MalformedObjectError)) throw error;

@@ -2,6 +2,7 @@
  * The nodes whose kubelets keep rejecting a DaemonSet's pods. Without surge, its controller backs off before the next
  * pod. With any surge it makes the next at once, several a second, for as long as the node rejects them.
  */
+import { type DaemonNodes, makesPodsOn } from '../model/daemon-nodes.ts';
 import type { NodeState } from '../model/state/node.ts';
 import { hasStarted, type PodState } from '../model/state/pod.ts';
 import { groupBy } from '../workload/json.ts';
@@ -14,11 +15,14 @@ export function rejectingNodes(
   pods: readonly PodState[],
   nodes: ReadonlyMap<string, NodeState>,
   known: readonly string[],
+  daemonNodes: DaemonNodes | undefined,
 ): string[] {
   const byNode = groupBy(pods, ({ node = '' }) => node);
   const rejects = (name: string): boolean => {
     const node = nodes.get(name);
-    return node !== undefined && isRejecting(node, byNode.get(name) ?? [], known.includes(name));
+    // A node that gets no more pods has no loop, however long its pressure lasts.
+    if (!node || (daemonNodes && !makesPodsOn(daemonNodes, node))) return false;
+    return isRejecting(node, byNode.get(name) ?? [], known.includes(name));
   };
   return [...new Set([...known, ...byNode.keys()])].filter(rejects).sort();
 }

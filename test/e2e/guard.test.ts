@@ -197,6 +197,24 @@ describeWith(['control-plane'], 'the guard', () => {
       expect(await app.surge()).toEqual({ maxSurge: 1, maxUnavailable: 0 });
     });
 
+    it('gives the surge back once the DaemonSet no longer runs on a node that is still under pressure', async () => {
+      const app = await deployed(daemonSet(), 2);
+      const bad = nodeName(app, 0);
+      const taint = (...keys) => {
+        const taints = keys.map((key) => ({ key, effect: 'NoSchedule' }));
+        return plane.api.patch(`/api/v1/nodes/${bad}`, { spec: { taints } });
+      };
+      await taint('node.kubernetes.io/disk-pressure', 'node.kubernetes.io/pid-pressure');
+      await nodes.setDiskPressure(bad, true);
+      await waitFor('the suspension', async () => (await app.surge()).maxUnavailable === 2);
+
+      await taint('node.kubernetes.io/disk-pressure', 'broken');
+      await app.lifted();
+      const before = app.made.size;
+      await sleep(3000);
+      expect([app.made.size, await app.surge()]).toEqual([before, { maxSurge: 1, maxUnavailable: 0 }]);
+    });
+
     it("only reports the loop under the owner's surge, with a way out that works", async () => {
       const rollingUpdate = { maxSurge: 1, maxUnavailable: 0 };
       const app = await deployed(daemonSet({ spec: { updateStrategy: { rollingUpdate } } }), 1);

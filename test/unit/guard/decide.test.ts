@@ -11,8 +11,8 @@ import { workload } from '../../support/workloads.ts';
 import { condition, inRoll, kindNamed, NOW, node, podStates, progressing, refusedByQuota } from '../objects.ts';
 
 /** As the webhook admits it, and then the guard's `order`. A `missed` order is stored without the webhook. */
-function stored(kind, { replicas = 4, spec, annotations, image = 'app:2', order, missed }) {
-  const manifest = withDefaults(workload(kind, { replicas, spec, annotations, container: { image } }));
+function stored(kind, { replicas = 4, spec, pod, annotations, image = 'app:2', order, missed }) {
+  const manifest = withDefaults(workload(kind, { replicas, spec, pod, annotations, container: { image } }));
   const oldObject = admitted(manifest).result;
   if (!order && !missed) return oldObject;
   const text = JSON.stringify({ revision: digestOf(oldObject.spec.template), ...order, ...missed });
@@ -175,6 +175,12 @@ describe('a node that rejects pods', () => {
   const SUSPENDED = { order: { rejecting: ['a'], maxUnavailable: 2 } };
   const SUSPEND = 'suspend for a, maxUnavailable 2';
   const LOOP = 'new@b new@aa:failed:1';
+  const tainted = (key) => ({
+    nodes: [
+      { ...node('a', condition('DiskPressure', 'True', 100)), spec: { taints: [{ key, effect: 'NoSchedule' }] } },
+    ],
+  });
+  const HUGE = { pod: { tolerations: Array(2000).fill({ key: 'broken', operator: 'Exists' }) } };
   // biome-ignore format: a table
   it.each([
     ['under disk pressure, with no roll', 'new@b new@a:failed:1', pressure('True'), SUSPEND],
@@ -196,6 +202,10 @@ describe('a node that rejects pods', () => {
     ['once it has, of a pod that is not ready, with no roll', 'new@a:unready:5', SUSPENDED, 'lift'],
     ['once its pressure ends, though failed pods linger', LOOP, { ...SUSPENDED, ...pressure('False', 0) }, 'lift'],
     ['once it is to have no pod', 'new@b', SUSPENDED, 'lift'],
+    ['once a taint keeps the DaemonSet off it, though the pressure stays', 'new@b', { ...SUSPENDED, ...tainted('broken') }, 'lift'],
+    ['once its labels do, though failed pods linger', LOOP, { ...SUSPENDED, ...pressure('True'), pod: { nodeSelector: { pool: 'a' } } }, 'lift'],
+    ['under the taint of its pressure', 'new@b', { ...SUSPENDED, ...tainted('node.kubernetes.io/disk-pressure') }, 'wait'],
+    ['under a taint, with tolerations too many to keep', 'new@b', { ...SUSPENDED, ...tainted('broken'), ...HUGE }, 'wait'],
     ['after a missed order', LOOP, { missed: SUSPENDED.order }, SUSPEND],
     ['in a roll that was widened', `old@b ${LOOP}`, widened(1), SUSPEND],
     ['after a yield', `old@b ${LOOP}`, { ...YIELDED, waited: 0 }, 'wait'],
