@@ -373,10 +373,13 @@ describeWith(['control-plane', 'helm4', 'node24'], 'holding an eviction', () => 
         await pool.expectUntouched();
       });
 
-      test('nothing is started while the budget counts an earlier eviction', async () => {
+      test.each([
+        ['another pod', 1],
+        ['the same pod', 0],
+      ])('nothing is started while the budget counts an earlier eviction of %s', async (_which, index) => {
         const pool = await cluster.leavingPool({ replicas: 2, budgets: [{ minAvailable: 2 }] });
         const path = `/apis/policy/v1/namespaces/${pool.namespace}/poddisruptionbudgets/budget-0`;
-        const disruptedPods = { [pool.originals[1].metadata.name]: new Date().toISOString() };
+        const disruptedPods = { [pool.originals[index].metadata.name]: new Date().toISOString() };
         await plane.api.patch(`${path}/status`, { status: { disruptedPods } });
         await waitFor('the budget', async () => (await plane.api.get(path)).status.currentHealthy === 1);
         expect((await pool.evict()).text).toContain(BUDGET_REFUSES);

@@ -240,7 +240,11 @@ describeWith(['control-plane'], 'the guard', () => {
       });
       const spec = { containers: [{ name: 'app', image: 'example.com/app:1' }], nodeSelector: { absent: 'label' } };
       await waitFor('the quota', async () => (await plane.api.get(quota)).status?.used);
-      const pod = await waitFor('the pod', () => plane.api.create({ apiVersion: 'v1', kind: 'Pod', metadata, spec }));
+      // Named as a ReplicaSet would, so that only its field manager tells it from a held pod.
+      const named = { namespace, generateName: 'web-5f-' };
+      const pod = await waitFor('the pod', () =>
+        plane.api.create({ apiVersion: 'v1', kind: 'Pod', metadata: named, spec }),
+      );
       const app = await deployed(deployment({ replicas: 4, container: FILLS_NODE }), 4);
       await app.roll();
       let round = 0;
@@ -252,7 +256,8 @@ describeWith(['control-plane'], 'the guard', () => {
         return app.updated() === 4;
       }
       await waitFor('the roll', isFreedAfterNoise, { intervalMs: 50 });
-      expect((await plane.api.get(pod)).metadata.uid).toBe(pod.metadata.uid);
+      await sleep(1500);
+      expect((await plane.api.get(pod)).metadata).not.toHaveProperty('ownerReferences');
       expect(await ourEvents(plane.api, namespace)).toEqual([]);
     });
 
