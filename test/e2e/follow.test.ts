@@ -1,4 +1,5 @@
 /** Lists and watches of a real API server, with objects that are large or cannot be read. */
+import { setMaxListeners } from 'node:events';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { type ClusterClient, connect } from '../../src/cluster/client.ts';
 import { Inventory } from '../../src/guard/inventory.ts';
@@ -38,6 +39,7 @@ describeWith(['control-plane'], 'reading a cluster', () => {
 
   function untilTheEnd(): AbortSignal {
     const stopped = new AbortController();
+    setMaxListeners(0, stopped.signal);
     onTestFinished(() => stopped.abort());
     return stopped.signal;
   }
