@@ -40,7 +40,6 @@ export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ['src/model/sorted-nodes.ts: this.changed.size === 0 -> false', SAVES],
   ['src/model/state/hold-mark.ts: replicaSet -> true', NARROWS],
   ['src/model/state/hold-mark.ts: name -> true', NARROWS],
-  ['src/model/state/hold-mark.ts: 0 -> false', 'false counts as 0'],
   ['src/model/state/neighbours.ts: isObject(matchLabels) -> true', NARROWS],
   ['src/model/state/node.ts: 0 -> false', 'false counts as 0'],
   ['src/model/state/pod.ts: readySince !== undefined -> true', NARROWS],
