@@ -163,7 +163,7 @@ describeWith(['control-plane', 'helm3', 'helm4'], 'first deploys', () => {
     it.each([0, 3])('a grace of %i', async (grace) => {
       const { settings, warnings } = await admit(deployment({ pod: { terminationGracePeriodSeconds: grace } }), verb);
       expect([settings.grace, settings.preStop]).toEqual([grace, {}]);
-      expect(warnings).toEqual([expect.stringContaining(`of ${grace}s would leave no time to stop`)]);
+      expect(warnings).toEqual([expect.stringContaining(`of ${grace}s leaves no time to stop`)]);
     });
 
     it('an app and its portless database proxy sleep equally', async () => {

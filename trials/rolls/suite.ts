@@ -18,7 +18,7 @@ async function play(stage: Stage, trial: RollTrial): Promise<Outcome> {
 }
 
 export const rolls: Suite<RollTrial> = {
-  stage: { defaults: { guard: PATIENCE } },
+  stage: { defaults: { guard: PATIENCE }, guards: 2 },
   draw: drawTrial,
   play,
 };

@@ -93,10 +93,7 @@ function whyNoRoom(
     const message = `no sleep: it would take ${sleep}s of the ${what} of ${grace}s that the owner wrote; ${advice}`;
     return { code: 'sleep-written-grace', message };
   }
-  const result =
-    left <= 0
-      ? 'no time to stop'
-      : `${left}s, too little for the owner's drain timeout of ${drain}s and ${stopSeconds}s to stop`;
-  const message = `no sleep: a ${sleep}s sleep in the ${what} of ${grace}s would leave ${result}; ${advice}`;
+  const result = left <= 0 ? 'no time to stop' : `too little to drain (${drain}s) and stop (${stopSeconds}s)`;
+  const message = `no sleep: a ${sleep}s sleep in the ${what} of ${grace}s leaves ${result}; ${advice}`;
   return { code: 'sleep-no-room', message };
 }

@@ -123,7 +123,7 @@ describe('the sleep and the grace', () => {
       ({ code }) => code === 'sleep-no-room',
     );
     expect(message).toBe(
-      "no sleep: a 5s sleep in the grace of 20s would leave 15s, too little for the owner's drain timeout of 15s and 10s to stop; raise the grace to 30",
+      'no sleep: a 5s sleep in the grace of 20s leaves too little to drain (15s) and stop (10s); raise the grace to 30',
     );
   });
 });
