@@ -19,8 +19,6 @@ export class Cluster {
   readonly side: Side;
   /** The apps that have lost their last ready pod. */
   readonly dark = new Set<string>();
-  /** Goes up with each change to one of its objects. */
-  changes = 0;
   hasHeld = false;
   hasPreempted = false;
   readonly #stage: Stage;
@@ -39,9 +37,17 @@ export class Cluster {
     this.#trial = trial;
     side.fateOf = (pod) => this.#fates.get(pod.metadata.uid) ?? 'creating';
     side.onChange = (object) => {
-      this.changes++;
       if (object.kind === 'Pod') this.#notePod(object);
     };
+  }
+
+  /** Without the scheduler's message on a Pending pod, which changes whenever another trial adds a node. */
+  get snapshot(): string {
+    const pods = this.side.pods.map((pod) => {
+      const { uid, deletionTimestamp } = pod.metadata;
+      return [uid, deletionTimestamp, pod.spec.nodeName, pod.status.nominatedNodeName, isReady(pod), isHeld(pod)];
+    });
+    return JSON.stringify([pods, this.#budgets.map(({ status }) => status)]);
   }
 
   /** Its pods are where the real scheduler puts them, and those that fit nowhere are Pending. */

@@ -61,17 +61,17 @@ async function untilNothingMoves(cluster: Cluster, uids: ReadonlySet<string>, cl
   let last: string[] = [];
   for (const deadline = Date.now() + LONGEST_DRAIN_MS; Date.now() < deadline; ) {
     await cluster.rest();
-    const { changes, side } = cluster;
+    const { snapshot, side } = cluster;
     const left = side.pods.filter(({ metadata }) => uids.has(metadata.uid));
     const answers = await Promise.all(left.map((pod) => dryEviction(cluster, pod)));
     last = left.map(({ metadata }, index) => `${metadata.name}: ${answers[index]}`);
-    if (cluster.changes !== changes || (!answers.includes('moves') && cluster.startPods())) continue;
+    if (cluster.snapshot !== snapshot || (!answers.includes('moves') && cluster.startPods())) continue;
     if (answers.every((answer) => answer === 'refused')) {
       // An eviction that was under way shows by now.
       if (left.length > 0) await cluster.rest();
-      if (cluster.changes === changes) return;
+      if (cluster.snapshot === snapshot) return;
     }
-    for (let tenths = 0; tenths < 60 && cluster.changes === changes; tenths++) await sleep(100);
+    for (let tenths = 0; tenths < 60 && cluster.snapshot === snapshot; tenths++) await sleep(100);
   }
   const said = clients.map(({ output }) => output.slice(-600));
   throw new Error(['The drain neither ended nor stuck.', ...last, ...said].join('\n'));

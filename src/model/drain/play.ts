@@ -14,6 +14,7 @@ import type { Choices } from './choices.ts';
 import { Draft, type Slot } from './draft.ts';
 import { goesWithNode, isBare, isDrained, isPostgresPrimary, MARKS, standbyAmong, whyLeftAlone } from './drainers.ts';
 import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
+import { notePreemptions } from './preemption.ts';
 import { Replacements, type Run } from './replacements.ts';
 
 export interface Played {
@@ -131,7 +132,7 @@ class Batch {
     }
     const pods = [...this.#toEvict].map(({ pod }) => pod);
     while (this.#settle('none') || this.#settle('slow') || this.#replacements.start() || this.#settle('all'));
-    this.#noteSpentBudgets(pods, this.#replacements.report());
+    notePreemptions(this.#run, this.#replacements.report(), pods);
     for (const { pod } of this.#toEvict) this.#noteRefusal(pod);
 
     draining.clear();
@@ -140,17 +141,6 @@ class Batch {
     for (const node of taken) this.#replacements.bringBack(node);
     this.#replacements.settle();
     return pods.length;
-  }
-
-  /** A preempted pod may find no other node, and its budget then refuses the evictions that were still to come. */
-  #noteSpentBudgets(pods: readonly PodState[], victims: readonly PodState[]): void {
-    const { draft, note } = this.#run;
-    const budgetsOf = ({ namespace, labels }: PodState): readonly Budget[] => draft.state.budgetsOf(namespace, labels);
-    const spent = new Set(victims.flatMap(budgetsOf));
-    for (const pod of pods) {
-      const budgets = budgetsOf(pod).filter((budget) => spent.has(budget));
-      if (budgets.length > 0) note(pod, pod.node as string, { is: 'budget-preempted', blocks: true, budgets });
-    }
   }
 
   /** No kubelet ends a pod on an unreachable node. kubectl also waits for the pods that are Terminating already. */

@@ -9,7 +9,6 @@ import type { Draft, Slot } from './draft.ts';
 import { isDrained } from './drainers.ts';
 import { afterUpgrade, daemonPodsOf, freedByDrain, pendingDaemonPodsOf } from './other-pods.ts';
 import type { DrainedWorkload, DrainPlan, Incident } from './plan.ts';
-import { victimsOf } from './preemption.ts';
 
 export interface Run {
   readonly draft: Draft;
@@ -217,9 +216,9 @@ export class Replacements {
     this.starting.delete(slot);
   }
 
-  /** Notes what keeps each that has not come, once nothing moves. Returns a pod of each workload that they may preempt. */
-  report(): PodState[] {
-    const { note, draft, draining } = this.#run;
+  /** Notes what keeps each that has not come, once nothing moves. Returns those for which no node had room. */
+  report(): Slot[] {
+    const { note, draft } = this.#run;
     const unplaced = this.#waitedForNode.splice(0);
     for (const [slot, obstacle] of [...this.waiting, ...this.starting]) {
       const { pod, replaces } = slot;
@@ -230,10 +229,7 @@ export class Replacements {
       note(pod, replaces.node, { is: obstacle.is, detail, blocks: isPending && this.#run.plan.drainer !== 'kubectl' });
       if (isPending) unplaced.push(slot);
     }
-    return victimsOf(unplaced, draft, draining).map(({ pod, preemptor, is }) => {
-      note(pod, preemptor.replaces?.node as string, { is });
-      return pod;
-    });
+    return unplaced;
   }
 
   #fittingNodes(pod: PodState): NodeState[] {

@@ -1,7 +1,7 @@
 /** Whose pods a displaced pod of higher priority may preempt. The pod vip-0 needs two cores, and kubectl drains its node a. */
 import { expect, it } from 'vitest';
 import { HOSTNAME_KEY, ZONE_KEY } from '../../../src/workload/names.ts';
-import { met, podOf, podsOf, REQUIRED } from './drain-cluster.ts';
+import { budget, met, podOf, podsOf, REQUIRED } from './drain-cluster.ts';
 
 const apartFrom = (app, topologyKey = HOSTNAME_KEY) => ({
   affinity: { podAntiAffinity: { [REQUIRED]: [{ topologyKey, labelSelector: { matchLabels: { app } } }] } },
@@ -24,6 +24,13 @@ const ROOMY = { a: 4, b: 9 };
 const ALL = ['low-0 preempted on a'];
 const SOME = ['low-0 partly-preempted on a'];
 const IN_ZONE = { a: { zone: '1' }, b: { cpu: 2, zone: '1' } };
+const LATER = {
+  nodes: { a: 2, b: 4, c: 0, d: 0, e: { taints: ['gpu'] } },
+  drain: 'a c,d,e',
+  comesBack: true,
+  pods: [vip(), 'job-0@b db-0@b', ranked('pin-0@b', 0, { nodeSelector: { [HOSTNAME_KEY]: 'b' } }), 'low-0@b'],
+  near: ['db', 'pin', 'low'].map((app) => budget(app, { minAvailable: 1 })),
+};
 
 // biome-ignore format: a table
 it.each([
@@ -36,6 +43,9 @@ it.each([
   ['all, where a victim may preempt in turn', { nodes: FULL, pods: [vip(), ranked('mid-0@b', 5), 'low-0@b low-1@c'] }, ['mid-0 preempted on a', ...ALL]],
   ['some, where that victim never preempts', { nodes: FULL, pods: [vip(), ranked('mid-0@b', 5, { preemptionPolicy: 'Never' }), 'low-0@b low-1@c'] }, ['mid-0 preempted on a', ...SOME]],
   ['the pods that only the higher of two preemptors outranks', { nodes: { a: 4, b: 1 }, pods: [ranked('mid-0@a', 5), vip(), ranked('low-0@b', 5)] }, ALL],
+  ['all of those on two nodes, where more nodes are drained later', { nodes: { ...FULL, d: 0 }, drain: 'a d', pods: [vip(), 'low-0@b low-1@c'] }, [...ALL, ...SOME]],
+  ['a pod whose budget then blocks this node', { nodes: { a: 4, b: 1 }, pods: [vip(), 'low-0@b low-1@a db-0@a'], near: [budget('low', { minAvailable: 0 })] }, [...ALL, 'low-1 budget-preempted blocks a']],
+  ['pods whose budgets then block each later node that they may move to', LATER, ['job-0 preempted on a', 'db-0 preempted on a', 'pin-0 preempted on a', ...ALL, 'db-0 budget-preempted blocks d', 'low-0 budget-preempted blocks d', 'db-0 budget-preempted blocks c']],
   ['none where it fits', { nodes: ROOMY, pods: [vip(), 'low-0@b'] }, []],
   ['none on a node that its own kind keeps it off', { nodes: ROOMY, pods: [vip(apartFrom('vip'), 'vip-0@a vip-1@b'), 'low-0@b'] }, []],
   ['the pod that it keeps apart from', { nodes: ROOMY, pods: [vip(apartFrom('low')), 'low-0@b'] }, ALL],
