@@ -17,13 +17,14 @@ import { apart, hardSpread } from './outlook/cases.ts';
 
 const PODS_A_NODE = 30;
 /** Each pod asks for a core. A tight cluster has less room in all than one node's pods need. */
-const CORES = { roomy: () => 40, tight: (index: number) => (index % 25 === 0 ? 31 : 30) };
+const tight = (index: number): number => (index % 25 === 0 ? 31 : 30);
+const CORES = { roomy: () => 40, tight, preempting: tight };
 /** In turn. They add up to a node's pods. */
 const REPLICAS = [1, 1, 2, 2, 3, 3, 6, 12];
 
 type Room = keyof typeof CORES;
 
-function workloadAt(index: number): KubeObject {
+function workloadAt(index: number, room: Room): KubeObject {
   const name = `app-${index}`;
   const selector = { matchLabels: { app: name } };
   const placements = [{}, { affinity: apart(selector) }, {}, { topologySpreadConstraints: hardSpread(selector) }, {}];
@@ -31,7 +32,7 @@ function workloadAt(index: number): KubeObject {
     name,
     namespace: `team-${Math.floor(index / 40)}`,
     replicas: REPLICAS[index % REPLICAS.length],
-    pod: placements[index % placements.length],
+    pod: { ...placements[index % placements.length], priority: room === 'preempting' && index % 7 === 0 ? 1000 : 0 },
     container: { readinessProbe: { tcpSocket: { port: 8080 } }, resources: { requests: { cpu: '1' } } },
   });
 }
@@ -44,7 +45,7 @@ function clusterOf(size: number, room: Room): { cluster: ClusterState; workloads
     const state = nodeStateOf(node({ name: `node-${index}`, zone: `zone-${index % 3}`, capacity }));
     cluster.nodes.set(state.name, state);
   }
-  const workloads = Array.from({ length: size * REPLICAS.length }, (_, index) => workloadAt(index));
+  const workloads = Array.from({ length: size * REPLICAS.length }, (_, index) => workloadAt(index, room));
   let placed = 0;
   for (const { metadata, spec } of workloads) {
     const { name, namespace } = metadata;
@@ -91,7 +92,7 @@ function measure(size: number, room: Room, question: string) {
   const request = { nodes: [...cluster.nodes.keys()], atOnce: 1, spare: 0, drainer: 'kubectl' } as const;
   const drains = isRehearsed
     ? rehearsalOf(cluster, profiles, request).drains
-    : new NodeDrains(cluster, profiles).withAllVictims().of;
+    : new NodeDrains(cluster, profiles).ofCluster();
   const outlooks = [...profiles.values()].map((profile) => outlookOf(profile, drains).drain);
   const { user, system } = process.cpuUsage(started);
   return {

@@ -11,7 +11,7 @@ import { bundleOptions } from '../scripts/bundle-options.mjs';
 
 const LIMITS = { seconds: 10, mebibytes: 512 };
 const EVERY_CASE = ['upgrade', 'outlook'].flatMap((question) =>
-  ['roomy', 'tight'].flatMap((room) => ['50', '500'].map((nodes) => [nodes, room, question])),
+  ['roomy', 'tight', 'preempting'].flatMap((room) => ['50', '500'].map((nodes) => [nodes, room, question])),
 );
 
 const outdir = mkdtempSync(join(tmpdir(), 'rehearsal-scale-'));

@@ -2,11 +2,12 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { decide } from '../engine/decide.ts';
 import { digestOf } from '../engine/history.ts';
+import type { Foreseen } from '../model/drain/rehearse.ts';
 import { type Roll, rollOf } from '../model/roll.ts';
 import { isLeaving } from '../model/state/node.ts';
 import { isActive, type PodState } from '../model/state/pod.ts';
 import { shared } from '../model/state/shared.ts';
-import { type Drains, NodeDrains, risksOf, type Victims } from '../outlook/outlook.ts';
+import { type Drains, NodeDrains, risksOf, withVictims } from '../outlook/outlook.ts';
 import { type Profile, profileOf } from '../outlook/profile.ts';
 import type { PartialRisk } from '../outlook/risks.ts';
 import { getIn } from '../workload/json.ts';
@@ -34,8 +35,8 @@ export class Outlooks {
   readonly #losses = new Map<string, Loss>();
   readonly #leavingSince = new Map<string, number>();
   readonly #dueAt = new Map<string, number>();
-  /** They depend on the room on every node, and so are found only when all workloads are due. */
-  readonly #victims: Victims = new Map();
+  /** The pods that may be preempted. They depend on the room on every node, and so are found only when all workloads are due. */
+  #victims = new Map<string, Foreseen[]>();
   #allDueAt = 0;
 
   constructor(options: LoopOptions) {
@@ -131,11 +132,12 @@ export class Outlooks {
       const roll = await this.#read(key, stored);
       if (losses.has(key)) rolls.set(key, roll);
     });
-    const drains = new NodeDrains(inventory.state, this.#profiles, { victims: this.#victims });
-    if (isAll) await this.#findVictims(drains);
+    const nodeDrains = new NodeDrains(inventory.state, this.#profiles);
+    if (isAll) await this.#findVictims(nodeDrains);
+    const drains = withVictims(nodeDrains.of, this.#victims);
     await each((key, stored) => {
-      this.#judge(key, drains.of);
-      this.#tellBlocked(key, stored, drains.of);
+      this.#judge(key, drains);
+      this.#tellBlocked(key, stored, drains);
       const [loss, roll] = [losses.get(key), rolls.get(key)];
       if (loss && roll) this.#tellOutage(key, stored, loss, roll);
     });
@@ -144,12 +146,12 @@ export class Outlooks {
 
   async #findVictims(drains: NodeDrains): Promise<void> {
     const { inventory, failed } = this.#options;
-    this.#victims.clear();
     try {
       for (const node of [...inventory.state.nodes.keys()]) {
-        drains.findVictims(node);
+        drains.findPreemptors(node);
         await nextTurn();
       }
+      this.#victims = drains.victims();
     } catch (error) {
       failed('internal', (error as Error).message);
     }

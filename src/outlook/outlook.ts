@@ -1,8 +1,8 @@
 /** The outlook: what a deploy and a node drain will do to a workload, today and with the policy's values. No I/O. */
 import { isDrained } from '../model/drain/drainers.ts';
 import { type DrainedWorkload, drainOfOneNode } from '../model/drain/plan.ts';
-import { PREEMPTIONS } from '../model/drain/preemption.ts';
-import { type Foreseen, FULL_EFFORT, rehearse } from '../model/drain/rehearse.ts';
+import { Preemptions } from '../model/drain/preemption.ts';
+import { type Foreseen, FULL_EFFORT, rehearse, victimsOf } from '../model/drain/rehearse.ts';
 import type { ClusterState } from '../model/state/cluster.ts';
 import { isActive } from '../model/state/pod.ts';
 import { groupBy } from '../workload/json.ts';
@@ -43,8 +43,10 @@ export const drainedIn =
   (owner: string): DrainedWorkload =>
     profiles.get(owner)?.[variant].drained ?? {};
 
-/** What the drains of other workloads' nodes can do to each workload, by `workloadKey`. */
-export type Victims = Map<string, Foreseen[]>;
+/** With what the drains of other workloads' nodes can do to each. */
+export const withVictims =
+  (drains: Drains, victims: ReadonlyMap<string, Foreseen[]>): Drains =>
+  (key, variant) => [...drains(key, variant), victims.get(key) ?? []];
 
 /** The drain of each node by itself, played when a workload on it first asks. */
 export class NodeDrains {
@@ -54,36 +56,16 @@ export class NodeDrains {
   /** By the node and whose evictions are held there, then by workload. */
   readonly #played = new Map<string, Map<string, Foreseen[]>>();
 
-  readonly #victims: Victims;
+  readonly #preemptions = new Preemptions();
 
   /** `effort` is shared out among the nodes. */
-  constructor(
-    state: ClusterState,
-    profiles: ReadonlyMap<string, Profile>,
-    { effort = FULL_EFFORT, victims = new Map() }: { effort?: number; victims?: Victims } = {},
-  ) {
+  constructor(state: ClusterState, profiles: ReadonlyMap<string, Profile>, effort = FULL_EFFORT) {
     this.#effort = effort;
     this.#state = state;
     this.#profiles = profiles;
-    this.#victims = victims;
   }
 
-  /** A pod from this node may preempt a pod on any other, whose workload would never ask about this one. */
-  findVictims(node: string): void {
-    const lowest = this.#state.lowestPriority();
-    const mayPreempt = this.#state.podsOn(node).some((pod) => isDrained(pod) && pod.eviction.priority > lowest);
-    for (const incident of mayPreempt ? this.#rehearse(node, 'today') : []) {
-      const known = this.#victims.get(incident.owner) ?? [];
-      if (PREEMPTIONS.includes(incident.is) && !known.some(({ is }) => is === incident.is))
-        this.#victims.set(incident.owner, [...known, incident]);
-    }
-  }
-
-  withAllVictims(): this {
-    for (const node of [...this.#state.nodes.keys()]) this.findVictims(node);
-    return this;
-  }
-
+  /** The drains of its own nodes. */
   readonly of: Drains = (key, variant) => {
     const nodes = new Set(
       this.#state
@@ -91,16 +73,27 @@ export class NodeDrains {
         .filter(isActive)
         .map(({ node = '' }) => node),
     );
-    const own = [...nodes]
+    return [...nodes]
       .filter((node) => this.#state.nodes.has(node))
       .map((node) => this.#play(node, variant).get(key) ?? []);
-    return [...own, this.#victims.get(key) ?? []];
   };
 
-  #rehearse(node: string, variant: Variant): readonly Foreseen[] {
-    const state = this.#state;
-    const plan = drainOfOneNode(node, state.hasAutoscaler);
-    return rehearse(state, plan, drainedIn(this.#profiles, variant), this.#effort / state.nodes.size).incidents;
+  /** A pod from this node may preempt a pod on any other, whose workload would never ask about this one. */
+  findPreemptors(node: string): void {
+    const lowest = this.#state.lowestPriority();
+    if (this.#state.podsOn(node).some((pod) => isDrained(pod) && pod.eviction.priority > lowest))
+      this.#play(node, 'today');
+  }
+
+  /** Of the preemptors found so far, by `workloadKey`. */
+  victims(): Map<string, Foreseen[]> {
+    return groupBy(victimsOf(this.#preemptions, this.#state), ({ owner }) => owner);
+  }
+
+  /** The drains of every node. */
+  ofCluster(): Drains {
+    for (const node of [...this.#state.nodes.keys()]) this.findPreemptors(node);
+    return withVictims(this.of, this.victims());
   }
 
   #play(node: string, variant: Variant): Map<string, Foreseen[]> {
@@ -110,11 +103,9 @@ export class NodeDrains {
     const key = `${node} ${owners.map((owner) => workloadOf(owner).hold?.holdSeconds ?? 0)}`;
     const known = this.#played.get(key);
     if (known) return known;
-    // Only the workloads on this node will ask.
-    const byOwner = groupBy(
-      this.#rehearse(node, variant).filter(({ owner }) => owners.includes(owner)),
-      ({ owner }) => owner,
-    );
+    const plan = drainOfOneNode(node, state.hasAutoscaler);
+    const { incidents } = rehearse(state, plan, workloadOf, this.#effort / state.nodes.size, this.#preemptions);
+    const byOwner = groupBy(incidents, ({ owner }) => owner);
     this.#played.set(key, byOwner);
     return byOwner;
   }

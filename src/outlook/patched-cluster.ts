@@ -48,7 +48,7 @@ export function patchedCluster(
     observed: ClusterState.prototype.observed,
     podsOf: (key) => (key === owner ? own : cluster.podsOf(key)),
     podsOn: (node) => drained.get(node) ?? [],
-    podsBelow: () => [],
+    lowestPriority: () => Infinity,
   };
   return Object.assign(readThrough(cluster), patched);
 }

@@ -1,7 +1,15 @@
 /** The drain of given nodes, or the upgrade of a pool, played through: the verdict, and what each workload meets. */
 import { isBare, isDrained } from '../model/drain/drainers.ts';
 import type { Drainer, DrainPlan } from '../model/drain/plan.ts';
-import { type Foreseen, type Rehearsed, rehearse, sparesNeeded } from '../model/drain/rehearse.ts';
+import { Preemptions } from '../model/drain/preemption.ts';
+import {
+  type Foreseen,
+  FULL_EFFORT,
+  type Rehearsed,
+  rehearse,
+  sparesNeeded,
+  victimsOf,
+} from '../model/drain/rehearse.ts';
 import type { ClusterState } from '../model/state/cluster.ts';
 import { groupBy } from '../workload/json.ts';
 import { withAcceptance } from './acceptance.ts';
@@ -66,12 +74,17 @@ export function rehearsalOf(
     addsNodes: drainer !== 'kubectl',
   };
   const byOwner = ({ incidents }: Rehearsed): Map<string, Foreseen[]> => groupBy(incidents, ({ owner }) => owner);
-  const now = rehearse(state, plan, drainedIn(profiles, 'today'));
+  function rehearseAs(variant: Variant): Rehearsed {
+    const preemptions = new Preemptions();
+    const { incidents, evictions } = rehearse(state, plan, drainedIn(profiles, variant), FULL_EFFORT, preemptions);
+    return { incidents: [...incidents, ...victimsOf(preemptions, state)], evictions };
+  }
+  const now = rehearseAs('today');
   const today = byOwner(now);
   let withHolds: Map<string, Foreseen[]> | undefined;
   const metIn = (variant: Variant): Map<string, Foreseen[]> => {
     if (variant !== 'withHolds') return today;
-    withHolds ??= byOwner(rehearse(state, plan, drainedIn(profiles, variant)));
+    withHolds ??= byOwner(rehearseAs(variant));
     return withHolds;
   };
 

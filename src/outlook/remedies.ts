@@ -58,7 +58,7 @@ function outlookWith(
   try {
     const profile = profileOf({ ...request, object, decision, cluster, pods, isTrial: true });
     if (!profile) return undefined;
-    const drains = new NodeDrains(cluster, new Map([[profile.key, profile]]), { effort: 0 });
+    const drains = new NodeDrains(cluster, new Map([[profile.key, profile]]), 0);
     return outlookOf(profile, drains.of);
   } finally {
     if (extra) cluster.placement.remove(extra, extra.node);

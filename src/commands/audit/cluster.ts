@@ -63,7 +63,7 @@ async function reportOn(session: Session, flags: AuditFlags, progress: ProgressL
 
   progress.show(`Rehearsing the drain of ${request ? counted(request.nodes.length, 'node') : 'each node'}`);
   const played = request && rehearsalOf(state, profiles, request);
-  const drains = played?.drains ?? new NodeDrains(state, profiles).withAllVictims().of;
+  const drains = played?.drains ?? new NodeDrains(state, profiles).ofCluster();
   for (const audited of waiting) {
     if (!played || played.affected.has(keyOf(audited.entry))) entries.add(audited, drains);
   }

@@ -80,8 +80,7 @@ function explain(
       pod,
       mode,
       // The other workloads on its nodes are taken to replace their pods, and no more.
-      outlook:
-        profile && outlookOf(profile, new NodeDrains(cluster, new Map([[profile.key, profile]])).withAllVictims().of),
+      outlook: profile && outlookOf(profile, new NodeDrains(cluster, new Map([[profile.key, profile]])).ofCluster()),
       decision: { ...decision, findings: weighedFindings(request) },
       authors: fieldAuthors(workload.object, workload.served.kind, session.policy),
     };

@@ -87,14 +87,6 @@ export class Draft {
     );
   }
 
-  /** The pods, as they are now, of each workload that had one of a lower priority on a node. */
-  slotsBelow(priority: number): Slot[] {
-    const originals = this.state.podsBelow(priority);
-    const owners = [...new Set(originals.map(({ owner }) => owner))];
-    const followed = owners.flatMap((owner) => [...(this.#byOwner.get(owner) ?? [])]);
-    return [...originals.filter((pod) => !this.#slots.has(pod)).map((pod) => ({ pod })), ...followed];
-  }
-
   /** Answers a question as if these pods were on no node. */
   without<Answer>(slots: readonly Slot[], ask: () => Answer): Answer {
     for (const { pod } of slots) this.#place(pod, 'remove');

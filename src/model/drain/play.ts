@@ -14,7 +14,7 @@ import type { Choices } from './choices.ts';
 import { Draft, type Slot } from './draft.ts';
 import { goesWithNode, isBare, isDrained, isPostgresPrimary, MARKS, standbyAmong, whyLeftAlone } from './drainers.ts';
 import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
-import { notePreemptions } from './preemption.ts';
+import type { Preemptions } from './preemption.ts';
 import { Replacements, type Run } from './replacements.ts';
 
 export interface Played {
@@ -23,6 +23,15 @@ export interface Played {
   readonly evictions: readonly number[];
   /** Besides the spare ones. */
   readonly addedNodes: number;
+  /** A replacement with no room can preempt. */
+  readonly preempts: boolean;
+}
+
+/** What the plays of one question share. */
+export interface Shared {
+  /** An incident whose key is in here may come without its detail. */
+  readonly met?: ReadonlyMap<string, unknown>;
+  readonly preemptions?: Preemptions;
 }
 
 /** Which holds have run out of time. */
@@ -31,18 +40,17 @@ type Expired = 'none' | 'slow' | 'all';
 /** The clock stands still, long after any pod became ready. */
 const NOW = 8.64e15;
 
-/** An incident whose key is in `metBefore` may come without its detail. */
 export function play(
   state: ClusterState,
   plan: DrainPlan,
   workloadOf: (owner: string) => DrainedWorkload,
   choices: Choices,
-  metBefore: ReadonlyMap<string, unknown> = new Map(),
+  shared: Shared = {},
 ): Played {
   // An autoscaler finds out beforehand that a pod has nowhere to go, and then evicts nothing from its node.
   let keeping: Incident[] = [];
   for (;;) {
-    const played = playOnce(state, plan, workloadOf, choices, metBefore, new Set(keeping.map(({ node }) => node)));
+    const played = playOnce(state, plan, workloadOf, choices, shared, new Set(keeping.map(({ node }) => node)));
     const found = played.incidents.filter(({ is, blocks }) => is === 'pending' && blocks);
     if (found.length === 0) return { ...played, incidents: [...keeping, ...played.incidents] };
     keeping = [...keeping, ...found];
@@ -54,7 +62,7 @@ function playOnce(
   plan: DrainPlan,
   workloadOf: (owner: string) => DrainedWorkload,
   choices: Choices,
-  metBefore: ReadonlyMap<string, unknown>,
+  { met, preemptions }: Shared,
   leftAlone: ReadonlySet<string>,
 ): Played {
   const draft = new Draft(state);
@@ -63,7 +71,7 @@ function playOnce(
   const note: Run['note'] = ({ owner, name }, node, { is, blocks = false, detail, budgets }) => {
     const key = keyOf({ owner, is, blocks, node });
     if (incidents.has(key)) return;
-    const said = typeof detail !== 'function' ? detail : metBefore.has(key) ? undefined : detail();
+    const said = typeof detail !== 'function' ? detail : met?.has(key) ? undefined : detail();
     incidents.set(key, { is, owner, pod: name.replace(/\+.*/, ''), node, blocks, detail: said, budgets });
   };
   const run = {
@@ -82,8 +90,13 @@ function playOnce(
     for (let index = 0; index < plan.spare; index++)
       replacements.addNodeLike(models[index % models.length] as NodeState);
     replacements.settle();
-    const evictions = batches.map((names) => new Batch(run, replacements, names).drain());
-    return { incidents: [...incidents.values()], evictions, addedNodes: replacements.addedNodes - plan.spare };
+    let preempts = false;
+    const noteUnplaced = (unplaced: readonly Slot[]): void => {
+      if (preemptions?.note(run, unplaced)) preempts = true;
+    };
+    const evictions = batches.map((names) => new Batch(run, replacements, names).drain(noteUnplaced));
+    const addedNodes = replacements.addedNodes - plan.spare;
+    return { incidents: [...incidents.values()], evictions, addedNodes, preempts };
   } finally {
     draft.undo();
   }
@@ -120,7 +133,7 @@ class Batch {
     this.#nodes = names.flatMap((name) => run.draft.state.nodes.get(name) ?? []);
   }
 
-  drain(): number {
+  drain(noteUnplaced: (unplaced: readonly Slot[]) => void): number {
     const { draft, plan, draining, toDrain } = this.#run;
     for (const { name } of this.#nodes) toDrain.delete(name);
     const taken = this.#nodes.filter((node) => this.#isTaken(node));
@@ -130,17 +143,17 @@ class Batch {
       for (const slot of draft.slotsOn(node.name, isDrained)) this.#toEvict.add(slot);
       this.#noteLingering(node);
     }
-    const pods = [...this.#toEvict].map(({ pod }) => pod);
+    const evictions = this.#toEvict.size;
     while (this.#settle('none') || this.#settle('slow') || this.#replacements.start() || this.#settle('all'));
-    notePreemptions(this.#run, this.#replacements.report(), pods);
+    noteUnplaced(this.#replacements.report());
     for (const { pod } of this.#toEvict) this.#noteRefusal(pod);
 
     draining.clear();
-    if (!plan.comesBack) return pods.length;
+    if (!plan.comesBack) return evictions;
     // A node that did not empty is given up, so that the rest of the pool is rehearsed too.
     for (const node of taken) this.#replacements.bringBack(node);
     this.#replacements.settle();
-    return pods.length;
+    return evictions;
   }
 
   /** No kubelet ends a pod on an unreachable node. kubectl also waits for the pods that are Terminating already. */

@@ -3,7 +3,7 @@ import type { ClusterState } from '../state/cluster.ts';
 import { choicesFor, WORST_RUN } from './choices.ts';
 import type { DrainedWorkload, DrainPlan, Incident, IncidentKind } from './plan.ts';
 import { keyOf, type Played, play } from './play.ts';
-import { PREEMPTIONS } from './preemption.ts';
+import { Preemptions } from './preemption.ts';
 
 export interface Foreseen extends Incident {
   /** It happened in every run. Otherwise it depends on the scheduler's choice, or on the order of the evictions. */
@@ -15,7 +15,7 @@ export interface Rehearsed extends Pick<Played, 'evictions'> {
 }
 
 /** They depend on programs that the model does not play. */
-const NEVER_CERTAIN: readonly IncidentKind[] = [...PREEMPTIONS, 'budget-preempted', 'minority', 'finalizer'];
+const NEVER_CERTAIN: readonly IncidentKind[] = ['minority', 'finalizer'];
 /** A pod that preempts gets a node after all. */
 const CURED_BY_PREEMPTION: readonly IncidentKind[] = ['pending', 'budget-waits'];
 
@@ -36,17 +36,21 @@ function runsFor(state: ClusterState, { batches }: DrainPlan, effort: number): n
   return Array.from({ length }, (_, run) => run);
 }
 
+/** The pods that may be preempted are not among its incidents: `victimsOf` names them. */
 export function rehearse(
   state: ClusterState,
   plan: DrainPlan,
   workloadOf: (owner: string) => DrainedWorkload,
   effort: number = FULL_EFFORT,
+  preemptions = new Preemptions(),
 ): Rehearsed {
   const runs = runsFor(state, plan, effort);
   const met = new Map<string, { readonly incident: Incident; runs: number }>();
   let evictions: Played['evictions'] = [];
+  let preempts = false;
   for (const run of runs) {
-    const played = play(state, plan, workloadOf, choicesFor(run), met);
+    const played = play(state, plan, workloadOf, choicesFor(run), { met, preemptions });
+    preempts ||= played.preempts;
     for (const incident of played.incidents) {
       const known = met.get(keyOf(incident)) ?? { incident, runs: 0 };
       known.runs++;
@@ -54,7 +58,6 @@ export function rehearse(
     }
     if (run === 0) evictions = played.evictions;
   }
-  const preempts = [...met.values()].some(({ incident }) => PREEMPTIONS.includes(incident.is));
   const uncertain = preempts ? [...NEVER_CERTAIN, ...CURED_BY_PREEMPTION] : NEVER_CERTAIN;
   const incidents = [...met.values()].map(({ incident, runs: count }) => ({
     isCertain: count === runs.length && !uncertain.includes(incident.is),
@@ -62,6 +65,9 @@ export function rehearse(
   }));
   return { incidents, evictions };
 }
+
+export const victimsOf = (preemptions: Preemptions, state: ClusterState): Foreseen[] =>
+  preemptions.incidents(state).map((incident) => ({ isCertain: false, ...incident }));
 
 /**
  * How many more spare nodes would give a node to every pod that an added node can take. 0 where none lacks one. It takes the

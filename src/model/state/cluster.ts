@@ -110,11 +110,7 @@ export class ClusterState {
     return this.#byNamespace.get(namespace);
   }
 
-  /** Those on a node whose priority is lower. */
-  podsBelow(priority: number): PodState[] {
-    return this.#byPriority.keys().flatMap((each) => (each < priority ? this.#byPriority.get(each) : []));
-  }
-
+  /** Among the pods on a node. */
   lowestPriority(): number {
     return Math.min(...this.#byPriority.keys());
   }

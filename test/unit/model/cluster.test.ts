@@ -122,7 +122,7 @@ it('finds each template of the files that a selector selects', () => {
   expect(state.ownersSelectedBy('shop', { matchLabels: WEB })).toHaveLength(2);
 });
 
-it('gives the pods of a lower priority', () => {
+it('gives the lowest priority of a pod', () => {
   const pods = [-1, 0, 5].map((priority, index) => podOf(`web-${index}@a`, { spec: { priority } }));
-  expect(clusterOf({ pods }).podsBelow(5)).toEqual(pods.slice(0, 2));
+  expect(clusterOf({ pods }).lowestPriority()).toBe(-1);
 });

@@ -1,6 +1,7 @@
 /** Small clusters, and what one play of a drain meets in them, for the tables of the drain model. */
 import { choicesFor } from '../../../src/model/drain/choices.ts';
 import { play } from '../../../src/model/drain/play.ts';
+import { Preemptions } from '../../../src/model/drain/preemption.ts';
 import { ClusterState } from '../../../src/model/state/cluster.ts';
 import { NEIGHBOUR_RESOURCES, NEIGHBOURS } from '../../../src/model/state/neighbours.ts';
 import { nodeStateOf } from '../../../src/model/state/node.ts';
@@ -84,8 +85,17 @@ export const workloadsIn =
     workloads[owner.split('/')[2]] ?? {};
 
 /** With the scheduler's likeliest choices, but for those in `choices`. */
-export const played = (given) =>
-  play(clusterOf(given), planOf(given), workloadsIn(given), { ...choicesFor(0), ...given.choices });
+export function played(given) {
+  const [state, preemptions] = [clusterOf(given), new Preemptions()];
+  const result = play(
+    state,
+    planOf(given),
+    workloadsIn(given),
+    { ...choicesFor(0), ...given.choices },
+    { preemptions },
+  );
+  return { ...result, incidents: [...result.incidents, ...preemptions.incidents(state)] };
+}
 
 export const told = ({ is, pod, node, blocks, detail }) =>
   `${pod} ${is} ${blocks ? 'blocks' : 'on'} ${node}${detail ? `: ${detail}` : ''}`;

@@ -57,7 +57,7 @@ describe('a rehearsal', () => {
     ['what every run meets', { pods: 'web-0@a' }, { dark: true }],
     ["what the scheduler's choice brings", CROWDED, { dark: false }],
     ['a minority, which may be no quorum', { pods: podsOf('db-0@a db-1@a db-2@b', { kind: 'StatefulSet' }), workloads: { db: { podManagement: 'Parallel' } } }, { minority: false }],
-    ['a victim, who may be another', { nodes: { a: 1, b: 1 }, pods: [podOf('web-0@a', { spec: { priority: 9 } }), 'low-0@b'] }, { dark: true, pending: false, preempted: false }],
+    ['a pod with no node, which may preempt', { nodes: { a: 1, b: 1 }, pods: [podOf('web-0@a', { spec: { priority: 9 } }), 'low-0@b'] }, { dark: true, pending: false }],
     ['a pod with no node and no victim', { nodes: { a: 1, b: 1 }, pods: 'web-0@a low-0@b' }, { dark: true, pending: true }],
   ])('tells how certain it is of %s', (_, given, expected) => {
     expect(Object.fromEntries(rehearsed(given).incidents.map(({ is, isCertain }) => [is, isCertain]))).toEqual(expected);

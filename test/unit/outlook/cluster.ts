@@ -91,7 +91,7 @@ export function foresee({
   });
   const byKey = new Map(profiles.map((profile) => [profile.key, profile]));
   const rehearsal = drain && rehearsalOf(cluster, byKey, { spare: 0, drainer: 'kubectl', ...drain });
-  const drains = rehearsal?.drains ?? new NodeDrains(cluster, byKey).withAllVictims().of;
+  const drains = rehearsal?.drains ?? new NodeDrains(cluster, byKey).ofCluster();
   const outlooks = profiles.map((profile) => [profile.key.split('/')[2], outlookOf(profile, drains)]);
   return { rehearsal, outlooks: Object.fromEntries(outlooks) };
 }
