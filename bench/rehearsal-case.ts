@@ -79,7 +79,7 @@ function measure(size: number, room: Room, question: string) {
   const { cluster, workloads } = clusterOf(size, room);
   const policy = parsePolicy(policyText({ defaults: { eviction: { holdSeconds: 90 } } }), 'policy.yaml');
   const isRehearsed = question === 'upgrade';
-  const started = process.cpuUsage();
+  const [started, startedAt] = [process.cpuUsage(), performance.now()];
   const profiles = new Map<string, Profile>();
   for (const object of workloads) {
     const { name, namespace } = object.metadata;
@@ -97,7 +97,8 @@ function measure(size: number, room: Room, question: string) {
   const { user, system } = process.cpuUsage(started);
   return {
     pods: size * PODS_A_NODE,
-    seconds: (user + system) / 1e6,
+    seconds: (performance.now() - startedAt) / 1000,
+    cpuSeconds: (user + system) / 1e6,
     mebibytes: process.resourceUsage().maxRSS / 1024,
     alarms: outlooks.filter((outlook) => outlook === 'outage' || outlook === 'stuck').length,
   };

@@ -12,7 +12,7 @@ export const EQUIVALENT: readonly (readonly [mutant: string, why: string])[] = [
   ['src/guard/shutdown.ts: grace -> undefined', 'a grace is less neither than itself nor than undefined'],
   ['src/model/drain/draft.ts: slot -> true', NARROWS],
   ['src/model/drain/other-pods.ts: pending.length === 0 -> false', SAVES],
-  ['src/model/drain/play.ts: metBefore.has(key) -> false', SAVES],
+  ['src/model/drain/play.ts: met?.has(key) -> false', SAVES],
   [
     'src/model/drain/play.ts: !pod.hold && hold.roll.desired > hold.maxReplicas && draft.readyOf(pod.owner) > 1 -> false',
     SAVES,

@@ -47,6 +47,8 @@ it.each([
   ['a pod whose budget then blocks this node', { nodes: { a: 4, b: 1 }, pods: [vip(), 'low-1@b low-0@a', ranked('db-0@a', 9, { preemptionPolicy: 'Never' })], near: ['low', 'db'].map((app) => budget(app, { minAvailable: 0 })) }, [...ALL, 'low-0 budget-preempted blocks a']],
   ['a pod whose budget blocks nothing, since it has no pod to evict', { nodes: { a: 4, b: 1 }, pods: [vip(), 'low-0@b'], near: [budget('low', { minAvailable: 1 })] }, ALL],
   ['pods whose budgets then block each later node that they may move to', LATER, ['job-0 preempted on a', 'db-0 preempted on a', 'pin-0 preempted on a', ...ALL, 'db-0 budget-preempted blocks a', 'low-0 budget-preempted blocks a', 'db-0 budget-preempted blocks c', 'db-0 budget-preempted blocks d']],
+  ['those that a later preemptor of lower priority does not outrank', { nodes: { a: 4, b: 1 }, pods: [vip(), ranked('mid-0@a', 5, {}, 2), ranked('low-0@b', 5), ranked('idle-0@gone', 0)] }, ['mid-0 preempted on a', ...ALL]],
+  ['only those on a node that it may use', { nodes: { a: 4, b: 1, c: { taints: ['gpu'] } }, pods: [vip(), 'low-0@b db-0@c'] }, ALL],
   ['none where it fits', { nodes: ROOMY, pods: [vip(), 'low-0@b'] }, []],
   ['none on a node that its own kind keeps it off', { nodes: ROOMY, pods: [vip(apartFrom('vip'), 'vip-0@a vip-1@b'), 'low-0@b'] }, []],
   ['the pod that it keeps apart from', { nodes: ROOMY, pods: [vip(apartFrom('low')), 'low-0@b'] }, ALL],
