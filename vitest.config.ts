@@ -3,8 +3,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    // A control plane keeps a core busy by itself.
-    maxWorkers: 2,
+    // A control plane keeps a core busy by itself, except while its tests wait for a timer.
+    maxWorkers: 3,
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000, hookTimeout: 60_000 } },
       {
@@ -14,6 +14,8 @@ export default defineConfig({
           testTimeout: 180_000,
           hookTimeout: 240_000,
           maxConcurrency: 4,
+          // kubectl and Helm would spend a quarter of each short run collecting garbage.
+          env: { GOGC: '400' },
         },
       },
     ],

@@ -13,6 +13,7 @@ import { DEPLOYMENT } from '../workload/kinds.ts';
 import {
   DELETION_COST_ANNOTATION,
   GUARD_FIELD_MANAGER,
+  HELD_LABEL,
   REFUSED_FIELD_MANAGER,
   SURPLUS_COST,
 } from '../workload/names.ts';
@@ -27,11 +28,13 @@ const PODS_PER_SECOND = 20;
 const COST_FAILED = "cannot set its replacement's deletion cost, so the ReplicaSet may remove either pod";
 
 async function findSurplus(client: ClusterClient, returning: KubeObject, replicaSet: KubeObject): Promise<string[]> {
-  const { namespace, uid } = replicaSet.metadata ?? {};
-  const query = { labelSelector: `${DEPLOYMENT.revisionLabel}=${originOf(returning)?.revision}` };
-  const pods = await client.listAll(pathOf(PODS, namespace), { query });
+  const { namespace, name, uid } = replicaSet.metadata ?? {};
+  const list = (labelSelector: string) => client.listAll(pathOf(PODS, namespace), { query: { labelSelector } });
+  // In this order, a pod that is handed back in between is in both lists, and not in neither.
+  const held = (await list(HELD_LABEL)).filter((pod) => originOf(pod)?.replicaSet === name);
+  const pods = await list(`${DEPLOYMENT.revisionLabel}=${originOf(returning)?.revision}`);
   const siblings = pods.filter((pod) => controllerOf(pod)?.uid === uid);
-  return surplusAmong(siblings, returning, Number(getIn(replicaSet, ['spec', 'replicas'])));
+  return surplusAmong(siblings, held, returning, Number(getIn(replicaSet, ['spec', 'replicas'])));
 }
 
 interface HandBackOptions {

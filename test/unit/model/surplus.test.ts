@@ -29,10 +29,25 @@ it.each([
   ['no pod that is going already', [pod('new', 5, { deletionTimestamp: '2026-01-06T00:00:00Z' })], HELD, 1, []],
   ['none where the returning pod is not ready', [NEW, OLD], pod('held', 1, { ready: 'False' }), 2, []],
   ['the unready one of two replacements', [pod('other', 4, { ready: 'False' }), NEW], HELD, 2, ['other']],
-  ['none where one is marked already', [pod('marked', 4, { cost: '-2147483647' }), NEW], HELD, 2, []],
+  ['none where one is marked already', [pod('marked', 6, { cost: '-2147483647' }), NEW], HELD, 2, []],
   ['no pod whose owner gave it a cost', [pod('new', 5, { cost: '7' }), OLD], HELD, 2, []],
   ['no old pod, where the returning one is back already', [HELD, NEW, OLD], HELD, 2, ['new']],
   ['never the returning pod', [OLD], pod('held', 3), 1, []],
 ])('marks %s', (_what, siblings, returning, replicas, names) => {
-  expect(surplusAmong(siblings, returning, replicas)).toEqual(names);
+  expect(surplusAmong(siblings, [returning], returning, replicas)).toEqual(names);
+});
+
+const [FIRST, SECOND, NEWER] = [pod('a', 1), pod('b', 1), pod('newer', 6)];
+const MARKED = pod('newer', 6, { cost: '-2147483647' });
+
+// biome-ignore format: a table
+it.each([
+  ['the first takes the newest', [OLD, NEW, NEWER], [FIRST, SECOND], FIRST, ['newer']],
+  ['the second takes the other', [OLD, NEW, NEWER], [FIRST, SECOND], SECOND, ['new']],
+  ['also once the newest is marked', [OLD, NEW, MARKED], [FIRST, SECOND], SECOND, ['new']],
+  ['also once the first is back', [OLD, NEW, MARKED, FIRST], [FIRST, SECOND], SECOND, ['new']],
+  ['the second takes the newest, where the first is being evicted', [OLD, NEW, NEWER], [pod('a', 1, { deletionTimestamp: '2026-01-07T00:00:00Z' }), SECOND], SECOND, ['newer']],
+  ['the second takes none, where its return makes no pod too many', [OLD, NEW], [FIRST, SECOND], SECOND, []],
+])('of two held pods, %s', (_what, siblings, held, returning, names) => {
+  expect(surplusAmong(siblings, held, returning, 3)).toEqual(names);
 });
