@@ -53,10 +53,20 @@ export function remedyFor(stall: Stall, workload: GuardedWorkload): Remedy | und
   const mayWaitForOldPod = hasTrouble(stuck, 'unschedulable', 'unstarted', 'unready');
   const isUnexplained = isOverdue && stuck.length === 0;
   if (!quota && !mayWaitForOldPod && !isUnexplained) return NO_HELP;
-  if (limitsOf(roll.behavesLike, roll.desired).maxUnavailable === 0) {
-    return { why: "Kubernetes' default strategy would wait just the same" };
-  }
+  if (!defaultStopsOldPod(stall)) return { why: "Kubernetes' default strategy would wait just the same" };
   return { order: { revision, yield: true } };
+}
+
+/** A DaemonSet's node with no ready pod uses up `maxUnavailable`. A yield would then only remove the pods that are starting. */
+function defaultStopsOldPod({ roll, oldPods, newPods }: Stall): boolean {
+  const { maxUnavailable } = limitsOf(roll.behavesLike, roll.desired);
+  if (roll.behavesLike !== 'DaemonSet') return maxUnavailable > 0;
+  // An old pod that is not ready goes at no cost.
+  if (oldPods.some((pod) => pod.trouble && isActive(pod))) return true;
+  const pods = [...oldPods, ...newPods];
+  const served = nodesOf(pods.filter(({ trouble }) => !trouble));
+  // A node that is no longer to have a pod may still have one.
+  return maxUnavailable > Math.min(nodesOf(pods).size, roll.desired) - served.size;
 }
 
 /** In a DaemonSet, a node takes up surge while it has two pods, a failed one included. */

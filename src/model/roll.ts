@@ -33,6 +33,7 @@ export interface Refusal {
 interface RollStatus {
   readonly observedGeneration?: number | string;
   readonly updatedNumberScheduled?: number;
+  readonly replicas?: number;
   readonly updatedReplicas?: number;
   readonly currentRevision?: string;
   readonly updateRevision?: string;
@@ -55,10 +56,13 @@ export function rollOf(object: KubeObject, kind: Kind): Roll {
     conditions.find((each: Condition | null) => each?.type === type),
   );
   const desired = desiredPods(object, kind);
-  const named = /[Rr]eplica ?[Ss]et "[^"]*-(\w+)"/.exec(progress?.message ?? '')?.[1];
+  // After a rollback, the condition goes on telling of the last roll until the first pod is made.
+  const isComplete = progress?.reason === 'NewReplicaSetAvailable';
+  const isOutdated = isComplete && Number(status.replicas) > (status.updatedReplicas ?? 0);
+  const named = isOutdated ? undefined : /[Rr]eplica ?[Ss]et "[^"]*-(\w+)"/.exec(progress?.message ?? '')?.[1];
   const revision = status.updateRevision ?? status.currentPodHash ?? named;
   const unfinished: Record<Behaviour, boolean> = {
-    Deployment: progress !== undefined && progress.reason !== 'NewReplicaSetAvailable',
+    Deployment: progress !== undefined && (!isComplete || isOutdated),
     DaemonSet: (status.updatedNumberScheduled ?? 0) < desired,
     StatefulSet: status.currentRevision !== status.updateRevision,
   };

@@ -11,6 +11,14 @@ export const CASES: Record<string, RollTrial> = {
       { do: 'deploy', release: 'good' },
     ],
   },
+  'a rollback rolls under a full quota': {
+    kind: 'Deployment',
+    replicas: 4,
+    room: 4,
+    quota: 4,
+    annotations: { 'steadyroll.dev/allow': 'quota' },
+    events: [{ do: 'deploy', release: 'good' }, { do: 'roll-back' }],
+  },
   'a Deployment passes a node that cannot pull': {
     kind: 'Deployment',
     replicas: 4,

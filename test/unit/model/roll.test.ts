@@ -5,6 +5,11 @@ import { kindNamed, NOW, podStates, progressing, refusedByQuota, rolling } from 
 const rollIn = (kind, options = {}) => rollOf(rolling(kind, options), kindNamed(kind));
 const withConditions = (...conditions) => ({ status: { conditions } });
 const DONE = withConditions(progressing('NewReplicaSetAvailable'));
+const AVAILABLE = {
+  type: 'Progressing',
+  reason: 'NewReplicaSetAvailable',
+  message: 'ReplicaSet "web-last" has successfully progressed.',
+};
 const RESUMED = progressing('DeploymentResumed', 'Deployment is resumed');
 const ALL_UPDATED = { status: { updatedNumberScheduled: 9 } };
 
@@ -15,6 +20,9 @@ it.each([
   ['Deployment', { status: { conditions: 'none' } }, { isUnfinished: false, revision: undefined }],
   ['Deployment', withConditions(RESUMED), { revision: '' }],
   ['Deployment', { status: { conditions: [RESUMED], updatedReplicas: 1 } }, { revision: undefined }],
+  ['Deployment', { status: { conditions: [AVAILABLE], replicas: 4, updatedReplicas: 4 } }, { revision: 'last', isUnfinished: false }],
+  ['Deployment', { status: { conditions: [AVAILABLE], replicas: 4 } }, { revision: '', isUnfinished: true }],
+  ['Deployment', { status: { conditions: [{ ...AVAILABLE, reason: 'ReplicaSetUpdated' }], replicas: 4 } }, { revision: 'last' }],
   ['Deployment', { status: { currentPodHash: 'argo' } }, { revision: 'argo' }],
   ['Deployment', withConditions(refusedByQuota(5)), { quota: { name: 'cap', since: NOW - 5000 } }],
   ['Deployment', withConditions({ ...refusedByQuota(), lastTransitionTime: undefined }), { quota: { since: 0 } }],
