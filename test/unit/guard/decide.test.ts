@@ -106,7 +106,7 @@ describe("a DaemonSet's roll", () => {
     ['that on one node alone', 'old@axy new@a:unconfigured new@z', {}, 'widen by 1 to 2'],
     ['a failed pod that is never deleted', 'old@xy new@a:failed', {}, 'widen by 1 to 2'],
     ['a dead node', 'old@a:terminating new@a:unstarted old@xy', {}, NO_HELP],
-    ['a dead node beside one that is slow to start', 'old@d:terminating old@a new@a:unstarted', {}, stalled('would wait just the same')],
+    ['a dead node beside one that is slow to start', 'old@d:terminating old@a new@a:unstarted', {}, stalled("Kubernetes' default strategy would wait just the same")],
     ['that where the dead node is no longer to have a pod', 'old@d:terminating old@a new@a:unstarted', { replicas: 1 }, 'yield'],
     ['an unready old pod that uses up a quota', 'old@a:unready old@xy', QUOTA_EVENT, 'yield'],
     ['an unready old pod', 'old@a:unready old@xy', {}, NO_HELP],
