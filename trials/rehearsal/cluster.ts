@@ -12,6 +12,9 @@ const BEATS_FOR_SCHEDULER = 5;
 /** It backs off from a pod for 10 s at most. */
 const BACKOFF_MS = 11_000;
 
+/** A budget can list an evicted pod as disrupted for two minutes, and a StatefulSet's new pod has the same name. */
+const LONGEST_REST_SECONDS = 180;
+
 export const appOf = (pod: KubeObject): string => pod.metadata.labels.app;
 export const isHeld = (pod: KubeObject): boolean => !!pod.metadata.annotations?.['steadyroll.dev/hold'];
 
@@ -119,10 +122,11 @@ export class Cluster {
     const { side } = this;
     side.touch();
     let beats = 0;
-    await this.#stage.until('the cluster to rest', () => {
+    const hasRested = (): boolean => {
       beats = side.isAtRest && this.#budgets.every((budget) => this.#isCounted(budget)) ? beats + 1 : 0;
       return beats >= (side.pods.some(({ spec }) => !spec.nodeName) ? BEATS_FOR_SCHEDULER : 1);
-    });
+    };
+    await this.#stage.until('the cluster to rest', hasRested, LONGEST_REST_SECONDS);
     await Promise.all(this.#creations);
   }
 

@@ -57,7 +57,7 @@ async function play(stage: Stage, cluster: Cluster, trial: RehearsalTrial): Prom
   return {
     failures: comparisons.filter(isMissed).map(told),
     story: [...falseAlarms, ...story, ...comparisons.map(told)],
-    seen: seen.filter((what) => what !== false),
+    seen: seen.filter((what) => typeof what === 'string'),
     comparisons,
   };
 }
