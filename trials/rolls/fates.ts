@@ -41,6 +41,11 @@ export class Fates {
     this.#faults.push({ fate, at, since: new Set(), updated: new Set(), stuck: new Set() });
   }
 
+  /** The next roll would come to a bad node sooner on one side, by chance. So each fault finds its place again. */
+  rebind(): void {
+    for (const { fate, at } of this.#faults.splice(0)) this.addFault(fate, at);
+  }
+
   heal(): void {
     this.#faults = [];
   }

@@ -74,6 +74,7 @@ export class Play {
       // The sides are alike again, so an earlier dip of the twin's excuses nothing from here on.
       await onBoth(this.#apps, (app) => app.startCounting());
       this.#allowances.rolledInPlace = false;
+      for (const { fates } of [ours, twin]) fates.rebind();
     }
     this.#tell(JSON.stringify(event));
     await fire(this.#stage, this.#apps, event, this.#releases);
