@@ -110,8 +110,13 @@ export function fire(stage: Stage, apps: Twins<App>, event: Event, releases: Rel
       });
     }
     case 'wedge':
-    case 'break-pulls':
+    case 'break-pulls': {
+      // The default strategy starts more pods at once, so the twin may have none left to meet the fault.
+      const hasAll = ({ pods, release, replicas }: App): boolean =>
+        pods.filter((pod) => releaseOf(pod) === release && pod.spec.nodeName).length >= replicas;
+      if (!apps.ours.isPerNode && hasAll(apps.twin) && !hasAll(apps.ours)) return Promise.resolve();
       return onBoth(apps, ({ fates }) => fates.addFault(event.do === 'wedge' ? 'creating' : 'unpullable', event.at));
+    }
     case 'kill-node':
     case 'reject-pods':
       return onOneNode(apps, ({ side }, node) => side.setHealth(node, event.do === 'kill-node' ? 'dead' : 'rejecting'));
