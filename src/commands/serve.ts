@@ -12,7 +12,6 @@ import {
   portNumber,
   refuseEmptyFlags,
 } from './flags.ts';
-import { keepHeapSmall } from './heap.ts';
 
 type ServeFlags = ServerFlags & FactFlags & { readonly shutdownDelay: number };
 
@@ -92,7 +91,6 @@ async function run(flags: ServeFlags, command: Command): Promise<void> {
   });
   const { serve } = await import('../webhook/server/serve.ts');
   const { readPolicyFile } = await import('./policy-file.ts');
-  keepHeapSmall();
   try {
     await serve({ ...flags, stop, readPolicy: readPolicyFile, adjustFacts: (facts) => factsFromFlags(flags, facts) });
   } finally {
