@@ -301,3 +301,8 @@ describe('the clock of a stall', () => {
     ['starts with the guard when there is no new pod', ['old@abc'], 0],
   ])('%s', (_what, looks, expected) => expect(startOf(...looks)).toBe(expected));
 });
+
+it('does not yield for a Deployment of 3, even with an unready old pod', () => {
+  const outcome = outcomeOf('Deployment', 'old@ab old@c:unready new@d:unschedulable', { replicas: 3 });
+  expect(outcome).toBe(stalled("Kubernetes' default strategy would wait just the same"));
+});

@@ -45,6 +45,7 @@ it.each([
   ['the first takes the newest', [OLD, NEW, NEWER], [FIRST, SECOND], FIRST, ['newer']],
   ['the second takes the other', [OLD, NEW, NEWER], [FIRST, SECOND], SECOND, ['new']],
   ['also once the newest is marked', [OLD, NEW, MARKED], [FIRST, SECOND], SECOND, ['new']],
+  ['the second takes both, where the first came back with no mark', [OLD, NEW, NEWER, FIRST], [FIRST, SECOND], SECOND, ['new', 'newer']],
   ['also once the first is back', [OLD, NEW, MARKED, FIRST], [FIRST, SECOND], SECOND, ['new']],
   ['the second takes the newest, where the first is being evicted', [OLD, NEW, NEWER], [pod('a', 1, { deletionTimestamp: '2026-01-07T00:00:00Z' }), SECOND], SECOND, ['newer']],
   ['the second takes none, where its return makes no pod too many', [OLD, NEW], [FIRST, SECOND], SECOND, []],
